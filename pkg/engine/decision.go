@@ -62,6 +62,8 @@ type Decision struct {
 
 	matcher policy.Matcher
 	checks  store.Call
+	// awaitsSignals and needsStore are what Prepare left for Finish.
+	awaitsSignals, needsStore bool
 }
 
 // Attributes is what is known of the call. It is meaningless unless Domain is set.

@@ -82,85 +82,97 @@ func (e *Engine) Policy() *policy.Policy { return e.policy.Load() }
 // Decide charges a call and fills in the decision.
 func (e *Engine) Decide(ctx context.Context, call *policy.Call, d *Decision) error {
 	if len(e.options.Observers) == 0 {
-		return e.decide(ctx, call, d, true)
+		e.Prepare(call, d)
+		return e.Finish(ctx, d)
 	}
 	started := time.Now()
-	d.Err = e.decide(ctx, call, d, true)
+	e.Prepare(call, d)
+	err := e.Finish(ctx, d)
 	d.Took = time.Since(started)
 	for _, observer := range e.options.Observers {
 		observer.Observe(ctx, d)
 	}
-	return d.Err
+	return err
 }
 
 // Inspect fills in the decision that a call would get, and changes and reports nothing.
 func (e *Engine) Inspect(ctx context.Context, call *policy.Call, d *Decision) error {
-	return e.decide(ctx, call, d, false)
+	e.Prepare(call, d)
+	return e.finish(ctx, d, false)
 }
 
-func (e *Engine) decide(ctx context.Context, call *policy.Call, d *Decision, charge bool) error {
+// Prepare is the first half of Decide: what depends on neither the time nor other calls.
+// A replay, which must finish its calls in order, can prepare them in any.
+func (e *Engine) Prepare(call *policy.Call, d *Decision) {
 	d.reset(call)
 	current := e.policy.Load()
 	switch {
 	case call.Domain == "":
-		return ErrNoDomain
+		d.Err = ErrNoDomain
 	case len(call.Descriptors) == 0:
-		return ErrNoDescriptors
+		d.Err = ErrNoDescriptors
 	case current == nil:
-		return ErrNoPolicy
+		d.Err = ErrNoPolicy
+	default:
+		d.Domain = current.Domains[call.Domain]
 	}
-	if d.Domain = current.Domains[call.Domain]; d.Domain == nil {
-		return nil
-	}
-
-	if call.TooLarge() {
+	switch {
+	case d.Domain == nil:
+	case call.TooLarge():
 		d.matcher.Load(d.Domain, &policy.Call{}, nil)
 		d.refuseOutright(ReasonOversized)
-		return nil
+	default:
+		d.matcher.Load(d.Domain, call, e.options.Geography)
+		if d.awaitsSignals = d.Domain.Signals != nil && e.options.Signals != nil; !d.awaitsSignals {
+			d.match()
+		}
 	}
-	d.matcher.Load(d.Domain, call, e.options.Geography)
-	if d.Domain.Signals == nil || e.options.Signals == nil {
-		return e.weigh(ctx, d, charge)
-	}
-	e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge)
-	err := e.weigh(ctx, d, charge)
-	if charge && err == nil {
-		e.options.Signals.Learn(d)
-	}
-	return err
 }
 
-func (e *Engine) weigh(ctx context.Context, d *Decision, charge bool) error {
+// Finish is the second half of Decide, without the observers.
+func (e *Engine) Finish(ctx context.Context, d *Decision) error { return e.finish(ctx, d, true) }
+
+func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
+	if d.awaitsSignals {
+		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge)
+		d.match()
+	}
+	if d.needsStore {
+		e.prepareChecks(d, charge)
+		if d.Err = e.options.Store.Decide(ctx, &d.checks); d.Err != nil {
+			d.Outcomes = d.Outcomes[:0]
+			return d.Err
+		}
+		d.conclude()
+	}
+	if d.awaitsSignals && charge {
+		e.options.Signals.Learn(d)
+	}
+	return d.Err
+}
+
+// match settles a call that is listed or oversized, and finds the counters of any other.
+func (d *Decision) match() {
 	reports, _ := d.matcher.Reports()
 	d.Report, d.Listing = len(reports) > 0, d.matcher.Listing()
 	switch {
 	case d.Listing == policy.Allowed:
-		return nil
 	case d.Listing == policy.Denied && !d.Report:
 		d.refuseOutright(ReasonDenied)
-		return nil
 	case !d.matcher.Match(d.Call) && !d.Report:
 		d.refuseOutright(ReasonOversized)
-		return nil
+	default:
+		for _, descriptor := range d.matcher.Unlimited {
+			d.Statuses[descriptor].Unlimited = true
+		}
+		d.needsStore = len(d.matcher.Matches) > 0
 	}
-	for _, descriptor := range d.matcher.Unlimited {
-		d.Statuses[descriptor].Unlimited = true
-	}
-	if len(d.matcher.Matches) == 0 {
-		return nil
-	}
-	e.prepareChecks(d, charge)
-	if err := e.options.Store.Decide(ctx, &d.checks); err != nil {
-		d.Outcomes = d.Outcomes[:0]
-		return err
-	}
-	d.conclude()
-	return nil
 }
 
 func (d *Decision) reset(call *policy.Call) {
 	d.Call, d.Domain, d.Verdict, d.Reason, d.Listing, d.Err = call, nil, Allow, "", policy.Unlisted, nil
 	d.Delay, d.RetryAfter, d.Now, d.Report, d.Degraded = 0, 0, 0, false, false
+	d.awaitsSignals, d.needsStore = false, false
 	d.Outcomes, d.checks.Checks = d.Outcomes[:0], d.checks.Checks[:0]
 	d.Statuses = zeroed(d.Statuses, len(call.Descriptors))
 }

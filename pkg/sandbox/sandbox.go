@@ -62,6 +62,12 @@ func (s *Sandbox) Decide(call *policy.Call) (*engine.Decision, error) {
 	return &s.decision, s.engine.Decide(context.Background(), call, &s.decision)
 }
 
+// Prepare is the half of Decide that needs no clock. Unlike the other methods, it may run beside them.
+func (s *Sandbox) Prepare(call *policy.Call, d *engine.Decision) { s.engine.Prepare(call, d) }
+
+// Finish charges a prepared call.
+func (s *Sandbox) Finish(d *engine.Decision) error { return s.engine.Finish(context.Background(), d) }
+
 // Inspect is Decide without a trace.
 func (s *Sandbox) Inspect(call *policy.Call) (*engine.Decision, error) {
 	return &s.decision, s.engine.Inspect(context.Background(), call, &s.decision)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"time"
 
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -14,72 +15,85 @@ import (
 // judge decides requests, sums them up and writes their answers.
 type judge struct {
 	Options
-	main, other player
+	// main and other run the policy and the one that it is compared with.
+	main, other *sandbox.Sandbox
 	tally       *tally
+	out         *bufio.Writer
 }
 
 func newJudge(options Options) *judge {
-	return &judge{Options: options, main: player{policy: options.Policy}, other: player{policy: options.Compare}, tally: newTally(options)}
+	return &judge{Options: options, tally: newTally(options), out: bufio.NewWriterSize(cmp.Or(options.Verdicts, io.Discard), 64<<10)}
 }
 
-// serve works through batches and gives each back, until there are no more or writing fails.
-func (j *judge) serve(full <-chan *batch, empty chan<- *batch) error {
-	out := bufio.NewWriterSize(cmp.Or(j.Verdicts, io.Discard), 64<<10)
-	for work := range full {
-		for _, next := range work.toDecide {
-			j.decide(next)
-		}
-		for _, done := range work.toAnswer {
-			if _, err := out.Write(done.answer); err != nil {
-				return err
-			}
-		}
-		empty <- work
-	}
-	return out.Flush()
-}
-
-func (j *judge) decide(next *request) {
-	var other *engine.Decision
-	decision := j.main.decide(&next.Event, j.Sandbox)
-	if j.Compare != nil {
-		other = j.other.decide(&next.Event, j.Sandbox)
-	}
-	if decision == nil {
-		next.answer = append(next.answer, loadAnswer...)
+// open starts the clocks at the time of the first request, and does nothing after that.
+func (j *judge) open(start time.Time) {
+	if j.main != nil {
 		return
 	}
-	j.tally.add(&next.Event, j.main.sandbox.Now(), decision, other)
-	if j.Verdicts != nil {
-		next.answer = appendVerdict(next.answer, decision, other)
+	if j.main = sandbox.New(j.Policy, start, j.Sandbox); j.Compare != nil {
+		j.other = sandbox.New(j.Compare, start, j.Sandbox)
 	}
 }
 
-// player puts events to one policy.
-type player struct {
-	policy    *policy.Policy
-	sandbox   *sandbox.Sandbox
+// prepare does the work that need not wait for earlier batches.
+func (j *judge) prepare(work *batch) {
+	for i, next := range work.toDecide {
+		if work.main[i].prepare(j.main, j.Policy, &next.Event); j.Compare != nil {
+			work.other[i].prepare(j.other, j.Compare, &next.Event)
+		}
+	}
+}
+
+// decide takes prepared batches one at a time, in order.
+func (j *judge) decide(work *batch) error {
+	for i, next := range work.toDecide {
+		var other *engine.Decision
+		decision := work.main[i].finish(j.main, &next.Event)
+		if j.Compare != nil {
+			other = work.other[i].finish(j.other, &next.Event)
+		}
+		if decision == nil {
+			next.answer = append(next.answer, loadAnswer...)
+			continue
+		}
+		j.tally.add(&next.Event, j.main.Now(), decision, other)
+		if j.Verdicts != nil {
+			next.answer = appendVerdict(next.answer, decision, other)
+		}
+	}
+	for _, done := range work.toAnswer {
+		if _, err := j.out.Write(done.answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hearing is one event before one policy. It can be used again, which keeps its memory.
+type hearing struct {
 	call      policy.Call
 	described []policy.Descriptor
+	decision  engine.Decision
 }
 
-// decide returns nil if the event is no request.
-func (p *player) decide(e *traffic.Event, options sandbox.Options) *engine.Decision {
-	if p.sandbox == nil {
-		p.sandbox = sandbox.New(p.policy, e.At, options)
+func (h *hearing) prepare(box *sandbox.Sandbox, p *policy.Policy, e *traffic.Event) {
+	h.call = policy.Call{Domain: e.Domain, Hits: e.Hits, Descriptors: e.Descriptors}
+	if len(e.Descriptors) == 0 {
+		h.described = sandbox.Describe(h.described[:0], p.Domains[e.Domain], e.Attributes)
+		h.call.Descriptors = h.described
 	}
-	p.sandbox.AdvanceTo(e.At)
+	box.Prepare(&h.call, &h.decision)
+}
+
+// finish returns nil if the event is no request.
+func (h *hearing) finish(box *sandbox.Sandbox, e *traffic.Event) *engine.Decision {
+	box.AdvanceTo(e.At)
 	if e.Load != nil {
-		_ = p.sandbox.PushLoad(e.Domain, *e.Load) // a policy without the load signal ignores the figure
+		_ = box.PushLoad(e.Domain, *e.Load) // a policy without the load signal ignores the figure
 	}
 	if !e.IsRequest() {
 		return nil
 	}
-	p.call = policy.Call{Domain: e.Domain, Hits: e.Hits, Descriptors: e.Descriptors}
-	if len(e.Descriptors) == 0 {
-		p.described = sandbox.Describe(p.described[:0], p.policy.Domains[e.Domain], e.Attributes)
-		p.call.Descriptors = p.described
-	}
-	decision, _ := p.sandbox.Decide(&p.call) // only a call with no domain or descriptor fails
-	return decision
+	_ = box.Finish(&h.decision) // only a call with no domain or descriptor fails
+	return &h.decision
 }

@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"container/heap"
+	"time"
 
 	"github.com/weir-rls/weir/pkg/simulate/traffic"
 )
@@ -53,11 +54,11 @@ func (q *queue) add(r *request) {
 
 func (q *queue) full() bool { return q.count > maxQueued || q.bytes > maxQueuedBytes }
 
-func (q *queue) earliest() *request {
+func (q *queue) earliest() (at time.Time, waiting bool) {
 	if len(q.undecided) == 0 {
-		return nil
+		return time.Time{}, false
 	}
-	return q.undecided[0].request
+	return time.Unix(0, q.undecided[0].at), true
 }
 
 func (q *queue) releaseEarliest() *request {

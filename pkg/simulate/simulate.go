@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/sandbox"
 	"github.com/weir-rls/weir/pkg/simulate/traffic"
@@ -48,45 +46,24 @@ func Run(ctx context.Context, input io.Reader, options Options) (*Report, error)
 		return nil, err
 	}
 
-	// Reading and sorting run beside deciding, which must be in order and so cannot be split further.
-	r := &replay{Options: options, batch: new(batch), full: make(chan *batch, batches), empty: make(chan *batch, batches)}
-	for range batches - 1 {
-		r.empty <- new(batch)
-	}
 	j := newJudge(options)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return j.serve(r.full, r.empty) })
+	r := &replay{Options: options}
+	r.batches, ctx = startBatches(ctx, j)
 	err = r.readAll(ctx, reader)
-	r.release(ctx, func(*request) bool { return true })
-	r.full <- r.batch
-	close(r.full)
-	if err = cmp.Or(group.Wait(), err); err != nil {
+	r.release(ctx, func(time.Time) bool { return true })
+	if err = cmp.Or(r.batches.finish(), err, j.out.Flush()); err != nil {
 		return nil, err
 	}
 	j.tally.skipped = r.skipped
 	return j.tally.report()
 }
 
-// The sizes at which a batch is handed over, and how many there are.
-const (
-	batchRequests = 512
-	batchBytes    = 1 << 20
-	batches       = 4
-)
-
-// batch is work for the judge: requests to decide, in order of time, and then requests to answer, in order of input.
-type batch struct {
-	toDecide, toAnswer []*request
-	bytes              int
-}
-
 // replay reads requests and puts them in order.
 type replay struct {
 	Options
-	queue       queue
-	batch       *batch
-	full, empty chan *batch
-	skipped     incidents
+	queue   queue
+	batches *batches
+	skipped incidents
 }
 
 func (r *replay) readAll(ctx context.Context, reader traffic.Reader) error {
@@ -108,7 +85,7 @@ func (r *replay) readAll(ctx context.Context, reader traffic.Reader) error {
 		}
 		r.queue.add(next)
 		horizon := next.At.Add(-r.Reorder)
-		r.release(ctx, func(earliest *request) bool { return err == nil && !earliest.At.After(horizon) || r.queue.full() })
+		r.release(ctx, func(earliest time.Time) bool { return err == nil && !earliest.After(horizon) || r.queue.full() })
 	}
 	return ctx.Err()
 }
@@ -126,28 +103,19 @@ func (r *replay) complete(e *traffic.Event) error {
 }
 
 // release passes on requests in order of time for as long as they are due.
-func (r *replay) release(ctx context.Context, due func(*request) bool) {
+func (r *replay) release(ctx context.Context, due func(earliest time.Time) bool) {
 	for ctx.Err() == nil {
+		work := r.batches.filling
 		if done := r.queue.takeReleased(); done != nil {
-			r.batch.toAnswer, r.batch.bytes = append(r.batch.toAnswer, done), r.batch.bytes+done.Bytes
-		} else if earliest := r.queue.earliest(); earliest != nil && due(earliest) {
-			r.batch.toDecide = append(r.batch.toDecide, r.queue.releaseEarliest())
+			work.toAnswer, work.bytes = append(work.toAnswer, done), work.bytes+done.Bytes
+		} else if earliest, waiting := r.queue.earliest(); waiting && due(earliest) {
+			work.toDecide = append(work.toDecide, r.queue.releaseEarliest())
 		} else {
 			return
 		}
-		if len(r.batch.toAnswer) == batchRequests || r.batch.bytes > batchBytes {
-			r.handOver(ctx)
+		if work.full() {
+			r.queue.spare = append(r.queue.spare, r.batches.handOver()...)
 		}
-	}
-}
-
-func (r *replay) handOver(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case used := <-r.empty:
-		r.full <- r.batch
-		r.queue.spare = append(r.queue.spare, used.toAnswer...)
-		r.batch, *used = used, batch{toDecide: used.toDecide[:0], toAnswer: used.toAnswer[:0]}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,33 @@ func TestOrderHoldsPastTheBoundOfTheQueue(t *testing.T) {
 	report, verdicts := replay(t, simulate.Options{Policy: policytest.Limits(t, "{name: none, by: [account], limit: 0, per: 1s}")}, input.String())
 	assert.True(t, slices.Equal(want, column(verdicts, "verdict")))
 	assert.Empty(t, report.Warnings)
+}
+
+func TestALongReplayAgreesWithDecidingOneCallAtATime(t *testing.T) {
+	plain := policytest.Limits(t, "{name: account, by: [account], limit: 5, per: 2s}", "{name: all, by: [], limit: 70, per: 1s, algorithm: token_bucket}")
+	observed := policytest.Compile(t, "domain: edge\nsignals: {cadence: {}}\nlimits: [{name: account, by: [account], limit: 9, per: 3s, scale: {cadence: {machine: 0.3}}}]")
+	start, random := time.Unix(1000, 0), rand.New(rand.NewPCG(1, 1))
+	boxes := map[string]*sandbox.Sandbox{"verdict": sandbox.New(plain, start, sandbox.Options{}), "compare.verdict": sandbox.New(observed, start, sandbox.Options{})}
+	want := map[string][]string{}
+	var input strings.Builder
+	for i := range 8000 {
+		account := "clockwork"
+		if i%50 > 0 {
+			account = fmt.Sprint(random.IntN(30))
+		}
+		input.WriteString(line(1000+float64(i)/100, account))
+		for field, box := range boxes {
+			box.AdvanceTo(start.Add(time.Duration(i) * 10 * time.Millisecond))
+			decision, err := box.Decide(&policy.Call{Domain: "edge", Descriptors: []policy.Descriptor{{Entries: []policy.Entry{{Key: "account", Value: account}}}}})
+			require.NoError(t, err)
+			want[field] = append(want[field], decision.Verdict.String())
+		}
+	}
+	_, verdicts := replay(t, simulate.Options{Policy: plain, Compare: observed}, input.String())
+	for field := range boxes {
+		assert.Subset(t, want[field], []string{"allow", "refuse"})
+		assert.True(t, slices.Equal(want[field], column(verdicts, field)), field)
+	}
 }
 
 func TestLateLinesAreNamedAndUnsortedTrafficIsRefused(t *testing.T) {
