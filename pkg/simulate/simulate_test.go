@@ -223,6 +223,13 @@ func TestWhatSilentlyDisablesALimitIsWarnedOf(t *testing.T) {
 	}, report.Warnings)
 }
 
+func TestALogsOtherFieldsChangeNothing(t *testing.T) {
+	logged := fmt.Sprintf(`{"at": 1, "user": "a", "user": "b", "body": %q, "load": {"cpu": 0.1}}`+"\n", strings.Repeat("x", 500_000))
+	options := simulate.Options{Policy: policytest.Limits(t, twoAMinute), Map: []policy.Entry{{Key: "account", Value: "user"}}}
+	_, verdicts := replay(t, options, logged+`{"at": 1, "note": "n", "load": {"cpu": 0.1}}`+"\n"+strings.Repeat(`{"at": 2, "user": "a"}`+"\n", 2))
+	assert.Equal(t, []string{"allow", "allow", "allow", "refuse"}, column(verdicts, "verdict"))
+}
+
 func TestConstantsFillOnlyWhatALineLacks(t *testing.T) {
 	options := simulate.Options{Policy: policytest.Limits(t, twoAMinute), With: []policy.Entry{{Key: "account", Value: "a"}}}
 	_, verdicts := replay(t, options, strings.Repeat(`{"at": 1}`+"\n", 3)+line(2, "b"))

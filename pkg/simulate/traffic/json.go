@@ -17,8 +17,23 @@ import (
 type jsonReader struct {
 	lines   *lines
 	mapping []policy.Entry
+	// sources holds the top-level field of a line that each of mapping names.
+	sources []gjson.Result
+	// unread reports whether the policy has no use for an attribute. Most fields of a log are such.
+	unread func(name string) bool
 	// loose holds a line's top-level fields, which are its attributes if it gives no others.
 	loose []policy.Entry
+}
+
+func newJSONReader(text *lines, options Options) *jsonReader {
+	known := map[string]bool{}
+	for _, name := range options.Known {
+		known[name] = true
+	}
+	return &jsonReader{
+		lines: text, mapping: options.Map, sources: make([]gjson.Result, len(options.Map)),
+		unread: func(name string) bool { return len(known) > 0 && !known[name] },
+	}
 }
 
 func (r *jsonReader) Read(e *Event) error {
@@ -42,7 +57,13 @@ func (r *jsonReader) parse(line string, e *Event) (err error) {
 	}
 	root, structured := gjson.Parse(line), false
 	r.loose = r.loose[:0]
+	clear(r.sources)
 	root.ForEach(func(key, value gjson.Result) bool {
+		for i := range r.mapping {
+			if r.mapping[i].Value == key.Str && !r.sources[i].Exists() {
+				r.sources[i] = value
+			}
+		}
 		switch name := key.Str; {
 		case value.Type == gjson.Null:
 		case name == "attributes":
@@ -54,14 +75,17 @@ func (r *jsonReader) parse(line string, e *Event) (err error) {
 		case r.mapped(name):
 		case name == fieldAt || name == fieldDomain || name == fieldHits:
 			err = e.set(name, textOf(value))
-		case value.Type != gjson.JSON:
+		case value.Type == gjson.JSON:
+		case r.unread(name) && standsFor(name) == "":
+			e.dropped = true
+		default:
 			r.loose = append(r.loose, policy.Entry{Key: name, Value: textOf(value)})
 		}
 		return err == nil
 	})
-	for _, pair := range r.mapping {
-		// A field's own name may hold dots, which a path would take for nesting.
-		value := root.Get(gjson.Escape(pair.Value))
+	for i, pair := range r.mapping {
+		// A field's own name may hold dots, so it is a path only if there is no such field.
+		value := r.sources[i]
 		if !value.Exists() {
 			value = root.Get(pair.Value)
 		}

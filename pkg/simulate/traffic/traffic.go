@@ -35,10 +35,14 @@ type Event struct {
 	Descriptors []policy.Descriptor
 	// Load is the protected system's from this line on, if the line tells it.
 	Load *signals.Figure
+	// dropped is set if the line has attributes that the policy does not read.
+	dropped bool
 }
 
 // IsRequest is false for a line that only tells the load.
-func (e *Event) IsRequest() bool { return e.Load == nil || len(e.Attributes)+len(e.Descriptors) > 0 }
+func (e *Event) IsRequest() bool {
+	return e.Load == nil || e.dropped || len(e.Attributes)+len(e.Descriptors) > 0
+}
 
 func (e *Event) reset(line, bytes int) {
 	*e = Event{Line: line, Bytes: bytes, Attributes: e.Attributes[:0], Descriptors: e.Descriptors[:0]}
@@ -64,6 +68,7 @@ type Options struct {
 	// Map takes each Key, an attribute or one of at, domain and hits, from the field that its Value names.
 	Map []policy.Entry
 	// Known lists attributes as the policy spells them, so that a column "Remote Address" finds its own.
+	// If there are any, a log's other fields are dropped.
 	Known []string
 }
 
@@ -81,7 +86,7 @@ func NewReader(input io.Reader, options Options) (Reader, error) {
 		return nil, err
 	// Envoy's own messages start with a bracket, and may come before its access log.
 	case strings.HasPrefix(first, "{") || strings.HasPrefix(first, "["):
-		return &jsonReader{lines: text, mapping: options.Map}, nil
+		return newJSONReader(text, options), nil
 	default:
 		return newTableReader(text, options)
 	}
