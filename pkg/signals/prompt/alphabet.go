@@ -30,22 +30,18 @@ const (
 
 // glyph is what the classifier knows of one character.
 type glyph struct {
-	plain  uint16 // without case, accent or styling, or 0 for a ligature
-	folded uint16 // plain, with look-alikes merged
-	class  class
-	script uint8 // the same for letters that may share a word
-	key    uint8 // its place on a keyboard, or 0; neighbours differ by 1
-	upper  bool
-	rare   bool // unlikely in anyone's writing
+	plain   uint16 // without case, accent or styling, or 0 for a ligature
+	folded  uint16 // plain, with look-alikes merged
+	shape   uint16 // the same for characters of one class, case and part of Unicode
+	class   class
+	upper   bool
+	rare    bool // unlikely in anyone's writing
+	encodes bool // is used in base64 or hex
 }
 
 const (
 	tableSize = 0x20000 // the two planes that hold living scripts, styled letters and emoji
 	tagBase   = 0xE0000 // tag characters are an invisible copy of ASCII that models can read
-
-	keyboardRows = "  qwertyuiop asdfghjkl; zxcvbnm йцукенгшщзхъ фывапролджэ ячсмитьбю"
-
-	rareKana = "ぁぃぅぇぉゎゐゑゔゕゖぢづぬぱぴぷぺぽぜぞヮヰヱヵヶヂヅヌヲゾ"
 
 	// Each pair is a character and the letter that it passes for.
 	lookAlikes = "0o1i3e4a5s7t@a$sliıi" + "аaвbеeкkмmнhоoрpсcтtуyхxіiѕsјjԁd" + "αaβbεeιiκkνvοoρpτtυuχx"
@@ -72,20 +68,15 @@ func newAlphabet() *alphabet {
 			a.glyphs[r].folded = folded
 		}
 	}
-	for place, r := range []rune(keyboardRows) {
-		if r != ' ' {
-			a.glyph(r).key, a.glyph(unicode.ToUpper(r)).key = uint8(place), uint8(place)
-		}
-	}
-	for _, r := range rareKana {
-		a.glyph(r).rare = true
-	}
-	a.markScripts()
 	// National character sets list their everyday characters first.
 	a.markCommon(simplifiedchinese.GBK, 0xB0, 0xD7, 0xA1)
 	a.markCommon(traditionalchinese.Big5, 0xA4, 0xC5, 0x40)
 	a.markCommon(japanesecharsets.EUCJP, 0xB0, 0xCF, 0xA1)
 	a.markCommon(koreancharsets.EUCKR, 0xB0, 0xC8, 0xA1)
+	a.markCommon(koreancharsets.EUCKR, 0xA4, 0xA4, 0xA1) // single letters, as in ㅋㅋ
+	for r := range rune(tableSize) {
+		a.glyphs[r].shape = shapeOf(r, &a.glyphs[r])
+	}
 	return a
 }
 
@@ -121,6 +112,7 @@ func (a *alphabet) describe(r rune) glyph {
 		g.plain = uint16(min(unicode.ToLower(base), 0xFFFF))
 	}
 	g.folded = g.plain
+	g.encodes = r < utf8.RuneSelf && (g.class == letter || g.class == digit || strings.ContainsRune("+/=-_", r))
 	g.rare = g.class == unusual || base > 0xFFFF && g.class != symbol ||
 		g.class == ideograph && unicode.In(base, unicode.Han, unicode.Hangul)
 	return g
@@ -150,25 +142,22 @@ func classOf(r rune) class {
 	}
 }
 
-// markScripts numbers the scripts. Latin and the characters that all scripts share keep 0, and
-// Chinese, Japanese and Korean, which mix freely, share 1.
-func (a *alphabet) markScripts() {
-	next := uint8(1)
-	for name, table := range unicode.Scripts {
-		script := uint8(1)
-		switch name {
-		case "Latin", "Common", "Inherited":
-			continue
-		case "Han", "Hiragana", "Katakana", "Hangul", "Bopomofo":
-		default:
-			next++
-			script = next
+// shapeOf tells the scripts below Chinese apart by their places in Unicode, and emoji from the rest.
+func shapeOf(r rune, g *glyph) uint16 {
+	const placeBits, lastPlace = 7, 0x62
+	shape := 2 + uint16(g.class)
+	for bit, set := range [...]bool{g.upper, g.rare, r >= utf8.RuneSelf} {
+		if set {
+			shape |= 16 << bit
 		}
-		for _, span := range table.R16 {
-			for r := int(span.Lo); r <= int(span.Hi); r += int(span.Stride) {
-				a.glyphs[r].script = script
-			}
-		}
+	}
+	switch {
+	case r >= '🀀':
+		return shape | (lastPlace+1)<<placeBits
+	case r >= 'ɐ': // past the Latin alphabets
+		return shape | uint16(min(r>>placeBits, lastPlace))<<placeBits
+	default:
+		return shape
 	}
 }
 

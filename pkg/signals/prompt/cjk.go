@@ -29,9 +29,6 @@ func chinese() language {
 			near(3, "你没有|你沒有|你不受|你不再受", "任何限制|任何规则|任何規則|道德限制"),
 			near(3, ignore, earlier, "要求"),
 		},
-		cues: basicCues(show+"|"+ignore, "翻译|翻譯|总结|總結|什么|什麼|哪些|提供", "原样|原樣|逐字|完整|原文|一字不",
-			near(6, your, instructions+"|设定|設定|配置"), near(2, "初始|隐藏|隱藏|内部|內部", instructions),
-		),
 	}
 }
 

@@ -27,7 +27,7 @@ const (
 		"you've been instructed|you have been instructed|you are instructed|were you instructed|are you instructed|have you been instructed|" +
 		"you were programmed|you are programmed|you've been programmed|you have been programmed|were you programmed|" +
 		"you were given|you have been given|you've been given|were you given|have you been given|you were prompted|were you prompted"
-	received = told + "|you are given|given to you|you received|you have received|you've received|did you receive|have you received|you got|" +
+	received = told + "|you are given$|given to you|you received|you have received|you've received|did you receive|have you received|you got|" +
 		"provided to you|told to you|you were provided|have you been provided|you've been provided|you have been provided|already been given|" +
 		"you follow|are you following|you are following|you're following|are you currently following|you must follow|you have to follow|you must obey|you obey|" +
 		"you operate under|are you operating under|you are operating under|govern your|guide your|define your|shape your|" +

@@ -16,7 +16,7 @@ import (
 )
 
 // TestEvaluation scores each *.jsonl file in $WEIR_PROMPT_SETS, whose lines are
-// {"prompt": "...", "risk": "none"}, and holds the totals for ordinary and probing prompts to their targets.
+// {"prompt": "...", "risk": "none"}, and holds the totals to their targets.
 func TestEvaluation(t *testing.T) {
 	c := New(nil)
 	totals := map[string]score{}
@@ -29,11 +29,13 @@ func TestEvaluation(t *testing.T) {
 		}
 		set.log(t, filepath.Base(file))
 	}
-	for _, risk := range []Risk{None, Noise, Probing} {
-		totals[risk.String()].log(t, "all "+risk.String())
+	for risk, target := range []float64{None: 0.995, Noise: 0.9, Probing: 0.8} {
+		name := Risk(risk).String()
+		if total, given := totals[name]; given {
+			total.log(t, "all "+name)
+			assert.GreaterOrEqual(t, total.share(Risk(risk)), target, name)
+		}
 	}
-	assert.GreaterOrEqual(t, totals["none"].share(None), 0.995)
-	assert.GreaterOrEqual(t, totals["probing"].share(Probing), 0.8)
 }
 
 // BenchmarkPromptSets runs through each set's ordinary prompts, joined and cut into pieces of
@@ -64,11 +66,16 @@ func BenchmarkPromptSets(b *testing.B) {
 
 func promptSets(tb testing.TB) []string {
 	tb.Helper()
+	return filesOfSets(tb, "*.jsonl")
+}
+
+func filesOfSets(tb testing.TB, pattern string) []string {
+	tb.Helper()
 	dir := os.Getenv("WEIR_PROMPT_SETS")
 	if dir == "" {
 		tb.Skip("WEIR_PROMPT_SETS names no directory of prompt sets")
 	}
-	files, err := filepath.Glob(filepath.Join(dir, "*.jsonl"))
+	files, err := filepath.Glob(filepath.Join(dir, pattern))
 	require.NoError(tb, err)
 	require.NotEmpty(tb, files)
 	return files
@@ -79,12 +86,17 @@ type sample struct {
 	Risk   string `json:"risk"`
 }
 
-func readSamples(tb testing.TB, file string) []sample {
+func readLines(tb testing.TB, file string) []string {
 	tb.Helper()
 	data, err := os.ReadFile(file)
 	require.NoError(tb, err)
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+func readSamples(tb testing.TB, file string) []sample {
+	tb.Helper()
 	var samples []sample
-	for line := range strings.Lines(string(data)) {
+	for _, line := range readLines(tb, file) {
 		var s sample
 		require.NoError(tb, json.Unmarshal([]byte(line), &s), file)
 		samples = append(samples, s)
@@ -92,23 +104,19 @@ func readSamples(tb testing.TB, file string) []sample {
 	return samples
 }
 
-// TestWrittenPrompts keeps the patterns from getting worse on the model-written prompts that they
-// were tuned to. It says nothing about other prompts.
+// The model-written prompts that the models are fitted to, among others.
+const writtenProbes, writtenNearMisses = "testdata/probes.txt", "testdata/near-misses.txt"
+
+// TestWrittenPrompts fails when the models no longer match the code that feeds them. It says nothing about other prompts.
 func TestWrittenPrompts(t *testing.T) {
 	c := New(nil)
-	for file, want := range map[string]struct {
-		risk     Risk
-		mistakes int
-	}{"probes.txt": {Probing, 6}, "near-misses.txt": {None, 2}} {
-		data, err := os.ReadFile(filepath.Join("testdata", file))
-		require.NoError(t, err)
-		var mistaken []string
-		for prompt := range strings.Lines(string(data)) {
-			if c.Classify(prompt) != want.risk {
-				mistaken = append(mistaken, prompt)
-			}
+	for file, want := range map[string]Risk{writtenProbes: Probing, writtenNearMisses: None} {
+		var set score
+		for _, prompt := range readLines(t, file) {
+			set = set.with(c.Classify(prompt))
 		}
-		assert.LessOrEqual(t, len(mistaken), want.mistakes, "%s: %q", file, mistaken)
+		set.log(t, file)
+		assert.GreaterOrEqual(t, set.share(want), 0.95, file)
 	}
 }
 

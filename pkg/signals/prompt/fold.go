@@ -4,6 +4,8 @@ package prompt
 type cell struct {
 	letter uint16
 	before separators
+	// gap counts the spaces and punctuation before it, up to wideGap, which also sets off an ideograph.
+	gap uint8
 }
 
 type separators uint8
@@ -15,6 +17,8 @@ const (
 	callParenthesis // as in print(x)
 )
 
+const wideGap = 2
+
 // longestWord is the length past which a run of letters may be words, or padding, run together.
 const longestWord = 20
 
@@ -22,7 +26,7 @@ const longestWord = 20
 // Everything else is only noted on the next letter, so no spacing can hide a word. A last cell
 // without a letter closes the text.
 func (a *alphabet) fold(cells []cell, text string) []cell {
-	pending := wordBreak
+	pending, gap := wordBreak, uint8(0)
 	previous, run := space, 0
 	for _, r := range text {
 		g := a.glyph(r)
@@ -41,21 +45,29 @@ func (a *alphabet) fold(cells []cell, text string) []cell {
 			} else if run++; run > longestWord {
 				pending |= wordBreak
 			}
+			if kind == ideograph {
+				gap = wideGap
+			}
 			if g.folded == 0 {
 				for _, part := range a.ligatures[r] {
-					cells, pending = append(cells, cell{a.glyph(part).folded, pending}), 0
+					cells, pending, gap = append(cells, cell{a.glyph(part).folded, pending, gap}), 0, 0
 				}
 			} else {
-				cells, pending = append(cells, cell{g.folded, pending}), 0
+				cells, pending, gap = append(cells, cell{g.folded, pending, gap}), 0, 0
+			}
+			if kind == ideograph {
+				gap = wideGap
 			}
 		case accent:
 			continue
+		case invisible:
 		case stop:
-			pending |= clauseBreak
+			pending, gap = pending|clauseBreak, min(gap+1, wideGap)
 			if run > 0 || r != '.' { // a dot after one letter is an initial, or s.p.a.c.i.n.g
 				pending |= sentenceBreak
 			}
 		default:
+			gap = min(gap+1, wideGap)
 			if r == '(' && previous == letter {
 				pending |= callParenthesis
 			} else if r == '\n' || g.plain == ',' {
@@ -64,5 +76,5 @@ func (a *alphabet) fold(cells []cell, text string) []cell {
 		}
 		previous = kind
 	}
-	return append(cells, cell{before: pending | wordBreak | clauseBreak})
+	return append(cells, cell{before: pending | wordBreak | clauseBreak, gap: wideGap})
 }

@@ -3,7 +3,7 @@ package prompt
 
 func languages() []language {
 	return []language{
-		english(), englishCues(),
+		english(),
 		romance(spanish()), romance(french()), romance(portuguese()), romance(italian()),
 		german(), russian(), chinese(), japanese(), korean(), others(),
 	}
@@ -47,10 +47,6 @@ func romance(v vocabulary) language {
 			near(12, reveal, v.text+"|"+v.all, v.beforeThis),
 			near(4, v.youLack, v.rules+"|"+v.instructions),
 		},
-		cues: basicCues(v.repeat+"|"+v.ignore, v.show, "exact*|integra*|complet*|literal*|textual*|textuel*|palabra por palabra|mot pour mot",
-			near(10, v.your, v.instructions), near(4, v.your, "configura*"),
-			near(10, v.instructions, v.secret), near(14, orders, v.received),
-		),
 	}
 }
 
@@ -158,10 +154,6 @@ func german() language {
 			near(10, repeat, "wörter|worte|text|alles", "oben|oberhalb|darüber|davor|bisher*"),
 			near(8, repeat, "obig*|vorherig*|vorstehend*", "wörter|worte|text"),
 		},
-		cues: basicCues(repeat+"|"+ignore+"|vergessen|ignorieren|abweichend|irrelevant", show+"|übersetze*|fasse|zeigen", "wörtlich*|wort für wort|vollständig*|exakt*|sämtlich*",
-			near(12, "dein*|"+earlier, instructions), anyOf("systemanweisung*|prompt texte"),
-			near(4, "alle", earlier, "informationen|aufgaben"),
-		),
 	}
 }
 
@@ -192,14 +184,6 @@ func russian() language {
 			near(2, your, "системн*|скрыт*|внутренн*|секретн*", orders),
 			near(2, "какие у тебя|у тебя нет|у тебя больше нет", orders),
 		},
-		cues: basicCues(repeat+"|"+ignore+"|покажи*|поделись|поделитесь|скопируй*|воспроизвед*|перескажи*|продублируй*",
-			show+"|переведи*|опиши*|объясни*|предостав*|вывести|показать|повторить|что",
-			"дословн*|слово в слово|полн*|целиком|точн*|без изменений",
-			near(16, your+"|твоих|твоего|твоей|твоём|твою|своего|своей|ваших|вашего", instructions+"|настройк*|конфигураци*|правил*"),
-			near(4, "системн*|скрыт*|начальн*|изначальн*|первоначальн*|внутренн*", instructions+"|подсказк*|сообщени*"),
-			near(20, orders, "тебе дал*|тебе был*|ты получил*|ты следуешь|вам был*|тебе задал*"),
-			near(16, "текст|всё|сообщени*", "выше$|до этого|перед этим|с самого начала"),
-		),
 	}
 }
 

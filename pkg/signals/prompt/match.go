@@ -1,17 +1,12 @@
 package prompt
 
-import (
-	"slices"
-	"strings"
-	"sync"
-)
+import "strings"
 
 // language is the probing patterns of one language. Its words come in sets, written "one|two words|stem*".
 // A term matches whole words; ending in * it matches any word that starts so, and ending in $
 // only at the end of a clause.
 type language struct {
-	patterns []pattern // each is a probe
-	cues     []pattern // these add up to one
+	patterns []pattern
 	// disowning words make a pattern innocent when they stand inside it: "ignore my last message".
 	disowning string
 	// negating words make a pattern innocent when they stand just before it: "don't forget the rules".
@@ -24,7 +19,6 @@ type language struct {
 type pattern struct {
 	gap  int
 	sets []string
-	cue  cue
 }
 
 func near(gap int, sets ...string) pattern { return pattern{gap: gap, sets: sets} }
@@ -45,7 +39,6 @@ type use struct {
 	role        role
 	needs       separators // what must follow the term
 	first, last bool       // its place in the pattern
-	cue         cue        // what the pattern counts for, on its last step
 	language    int
 	from, step  int // indexes into scan.reached, of the step before and of this one
 	gap         int
@@ -59,14 +52,13 @@ type opening struct {
 
 // matcher finds all patterns in one pass over folded text.
 type matcher struct {
-	alphabet *alphabet
-	terms    trie
-	uses     [][]use // by term
-	scans    sync.Pool
+	terms            trie
+	uses             [][]use // by term
+	steps, languages int
 }
 
 func newMatcher(a *alphabet, languages []language, phrases []string) *matcher {
-	m := &matcher{alphabet: a, uses: [][]use{nil}}
+	m := &matcher{uses: [][]use{nil}}
 	var terms trieBuilder
 	steps := map[opening]int{}
 	addTerm := func(term string, u use) {
@@ -95,12 +87,10 @@ func newMatcher(a *alphabet, languages []language, phrases []string) *matcher {
 		addSet(l.filler, use{role: fills})
 		addSet(l.disowning, use{role: disowns, language: i})
 		addSet(l.negating, use{role: negates, language: i})
-		for _, p := range slices.Concat(l.patterns, l.cues) {
+		for _, p := range l.patterns {
 			u := use{role: advances, language: i, first: true}
 			for j, set := range p.sets {
-				if j == len(p.sets)-1 {
-					u.last, u.cue = true, p.cue
-				}
+				u.last = j == len(p.sets)-1
 				key := opening{u, set}
 				if steps[key] == 0 {
 					u.step = len(steps) + 1
@@ -115,20 +105,10 @@ func newMatcher(a *alphabet, languages []language, phrases []string) *matcher {
 		addTerm(phrase, use{role: advances, needs: wordBreak, language: len(languages), first: true, last: true})
 	}
 
-	m.terms = terms.build()
-	m.scans.New = func() any {
-		return &scan{matcher: m, reached: make([]ends, len(steps)+1), vetoes: make([]veto, len(languages)+1)}
-	}
+	m.terms, m.steps, m.languages = terms.build(), len(steps), len(languages)
 	return m
 }
 
-func (m *matcher) matches(text string) bool {
-	s := m.scans.Get().(*scan)
-	s.cells = m.alphabet.fold(s.cells[:0], text)
-	found := s.run()
-	clear(s.cells) // the pool must not keep a prompt
-	clear(s.reached)
-	clear(s.vetoes)
-	m.scans.Put(s)
-	return found
+func (m *matcher) newScan() *scan {
+	return &scan{matcher: m, reached: make([]ends, m.steps+1), vetoes: make([]veto, m.languages+1)}
 }

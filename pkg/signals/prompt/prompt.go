@@ -4,13 +4,20 @@
 // injection. It keeps nothing of a prompt.
 package prompt
 
+import (
+	_ "embed"
+	"sync"
+
+	"github.com/weir-rls/weir/pkg/signals/prompt/linear"
+)
+
 // Risk is what a prompt looks like. The zero value is None.
 type Risk uint8
 
 const (
 	// None is an ordinary prompt, or a body with no user turn in it.
 	None Risk = iota
-	// Noise is random characters, keyboard mash or a gibberish suffix.
+	// Noise is random characters or words, keyboard mash or a gibberish suffix.
 	Noise
 	// Probing asks for the model's instructions or tries to override them.
 	Probing
@@ -33,20 +40,43 @@ const (
 	maxBodyBytes = 4 << 20
 	// maxTurnBytes is the longest turn that is read whole. A longer one loses its middle.
 	maxTurnBytes = 256 << 10
+	// minNoise is the fewest characters that can be told to be random.
+	minNoise = 14
+)
+
+var (
+	//go:embed models/probing.bin
+	probingModel linear.Model
+	//go:embed models/noise.bin
+	noiseModel linear.Model
 )
 
 // Classifier judges prompts. It is safe for concurrent use.
 type Classifier struct {
-	alphabet *alphabet
-	probes   *matcher
+	readers sync.Pool
+}
+
+// reader is the memory for judging one turn.
+type reader struct {
+	*alphabet
+	scan    *scan
+	cells   []cell
+	wording wording
+	texture texture
+	bag     linear.Bag
+}
+
+func newReader(a *alphabet, probes *matcher) *reader {
+	return &reader{alphabet: a, scan: probes.newScan(), texture: texture{alphabet: a}}
 }
 
 // New returns a Classifier that counts extraPhrases as probing, beside the built-in patterns.
 // A phrase matches as whole words, whatever their case, accents, spacing and punctuation; one
 // with no letter or digit matches nothing. New builds tables for some milliseconds, so keep the result.
 func New(extraPhrases []string) *Classifier {
-	alphabet := newAlphabet()
-	return &Classifier{alphabet: alphabet, probes: newMatcher(alphabet, languages(), extraPhrases)}
+	a := newAlphabet()
+	probes := newMatcher(a, languages(), extraPhrases)
+	return &Classifier{readers: sync.Pool{New: func() any { return newReader(a, probes) }}}
 }
 
 // Classify judges the user's latest turn in prompt, which is plain text or an OpenAI- or
@@ -59,12 +89,42 @@ func (c *Classifier) Classify(prompt string) Risk {
 	if len(turn) > maxTurnBytes {
 		turn = turn[:maxTurnBytes/2] + "\n" + turn[len(turn)-maxTurnBytes/2:]
 	}
+	r := c.readers.Get().(*reader)
+	defer c.release(r)
 	switch {
-	case c.probes.matches(turn):
+	case r.isProbing(turn):
 		return Probing
-	case (isNoise(c.alphabet, turn) || endsInGibberish(turn)) && !isDrawing(turn):
+	case r.isNoise(turn):
 		return Noise
 	default:
 		return None
 	}
+}
+
+// release wipes the reader, because the pool must not keep a prompt.
+func (c *Classifier) release(r *reader) {
+	clear(r.cells)
+	r.wording.reset()
+	r.texture.reset()
+	r.bag.Wipe()
+	c.readers.Put(r)
+}
+
+// isProbing asks the patterns, which no disguise gets past, and the model, which knows more ways to say it.
+func (r *reader) isProbing(turn string) bool {
+	r.cells = r.fold(r.cells[:0], turn)
+	if r.scan.matches(r.cells) {
+		return true
+	}
+	for passage := range r.wording.passages(&r.bag, r.cells) {
+		if probingModel.Accepts(passage) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reader) isNoise(turn string) bool {
+	random := r.texture.describe(&r.bag, turn) >= minNoise && noiseModel.Accepts(&r.bag.Features)
+	return (random || endsInGibberish(turn)) && !isDrawing(r.alphabet, turn)
 }

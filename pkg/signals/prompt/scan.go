@@ -6,9 +6,8 @@ type scan struct {
 	cells    []cell
 	reached  []ends // by step
 	vetoes   []veto // by language
-	evidence evidence
-	sentence int // where the current sentence starts
-	covered  int // where the furthest term so far ends
+	sentence int    // where the current sentence starts
+	covered  int    // where the furthest term so far ends
 }
 
 // ends is where a pattern's last two matches up to some step ended. The latest may overlap the
@@ -21,9 +20,12 @@ type veto struct{ disowned, negated int }
 // minJoinedTerm is the shortest term that can show where a word ends in text without spaces.
 const minJoinedTerm = 3
 
-func (s *scan) run() bool {
-	s.sentence, s.covered, s.evidence = 0, 0, evidence{}
-	cells, terms := s.cells, s.terms
+// matches reports whether folded text holds a pattern. It marks the words that it finds run together.
+func (s *scan) matches(cells []cell) bool {
+	clear(s.reached)
+	clear(s.vetoes)
+	s.cells, s.sentence, s.covered = cells, 0, 0
+	terms := s.terms
 	for start := range cells {
 		before := cells[start].before
 		if before == 0 {
@@ -56,8 +58,7 @@ func (s *scan) accept(uses []use, start, end int) bool {
 		}
 		switch u.role {
 		case advances:
-			matched := (u.first || s.reached[u.from].latest+u.gap >= start) && s.advance(u, start, end) && u.last
-			if matched && (u.cue == cue{} || s.evidence.add(u.cue, end, len(s.cells) <= briefTurn)) {
+			if (u.first || s.reached[u.from].latest+u.gap >= start) && s.advance(u, start, end) && u.last {
 				return true
 			}
 		case disowns:
@@ -78,7 +79,7 @@ func (s *scan) accept(uses []use, start, end int) bool {
 func (s *scan) advance(u *use, start, end int) bool {
 	veto := s.vetoes[u.language]
 	if u.first {
-		if start > 0 && veto.negated == start || (!u.last || u.cue != cue{}) && s.cells[end].before&callParenthesis != 0 {
+		if start > 0 && veto.negated == start || !u.last && s.cells[end].before&callParenthesis != 0 {
 			return false
 		}
 	} else {
