@@ -24,7 +24,7 @@ func (r *rig) machineShare(calls, skipped int, account func(int) string, gap fun
 func oneCaller(int) string { return "one" }
 
 func TestClockworkIsMarkedOnBothReplicasAndForgiven(t *testing.T) {
-	onBothStores(t, timed, func(t *testing.T, r *rig) {
+	onEachStore(t, timed, func(t *testing.T, r *rig) {
 		r.repeat(25, time.Second, "account", "one")
 		assert.Equal(t, "machine", r.agreed("cadence", "account", "one"))
 		assert.Equal(t, "irregular", r.agreed("cadence", "account", "other"))
@@ -73,7 +73,7 @@ func (r *rig) inWaves(size int) func(int) time.Duration {
 }
 
 func TestCallersInStep(t *testing.T) {
-	onBothStores(t, timed, func(t *testing.T, r *rig) {
+	onEachStore(t, timed, func(t *testing.T, r *rig) {
 		same := func(i int) string { return numbered(i % 100) }
 		assert.Zero(t, r.machineShare(200, 0, same, r.inWaves(100)), "two waves are no pattern")
 		assert.Greater(t, r.machineShare(400, 100, same, r.inWaves(100)), 0.95)

@@ -14,7 +14,7 @@ signals: [load]
 limits: [{name: own, by: [account], limit: 10, per: 1h, scale: {load: {high: 0.5, critical: 0.2}}}]`
 
 func TestLoadRisesAtItsMarksAndFallsBelowThem(t *testing.T) {
-	onBothStores(t, loaded, func(t *testing.T, r *rig) {
+	onEachStore(t, loaded, func(t *testing.T, r *rig) {
 		for i, step := range []struct {
 			figure Figure
 			level  string

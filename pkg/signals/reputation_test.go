@@ -30,7 +30,7 @@ func (r *rig) repeat(times int, gap time.Duration, pairs ...string) (admitted in
 }
 
 func TestReputationIsEarnedOverTimeAndLostByStrikes(t *testing.T) {
-	onBothStores(t, reputable, func(t *testing.T, r *rig) {
+	onEachStore(t, reputable, func(t *testing.T, r *rig) {
 		assert.Equal(t, "known", r.standing("anyone"), "a fresh install")
 		r.repeat(8, day, "account", "regular")
 		assert.Equal(t, "trusted", r.standing("regular"))

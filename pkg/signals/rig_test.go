@@ -95,9 +95,11 @@ func openRedis(t testing.TB, url string, clock func() time.Time) *redis.Store {
 	return shared
 }
 
-func onBothStores(t *testing.T, text string, test func(*testing.T, *rig)) {
+func onEachStore(t *testing.T, text string, test func(*testing.T, *rig)) {
 	t.Run("memory", func(t *testing.T) { test(t, newRig(t, text)) })
 	t.Run("redis", func(t *testing.T) { test(t, newRigOn(t, testenv.StartRedis(t).URL, text)) })
+	t.Run("cluster", func(t *testing.T) { test(t, newRigOn(t, testenv.StartCluster(t, testenv.Guard{}).URL, text)) })
+	t.Run("sentinel", func(t *testing.T) { test(t, newRigOn(t, testenv.StartSentinel(t, testenv.Guard{}, "").URL, text)) })
 }
 
 func (r *rig) now() time.Time { return time.UnixMilli(r.millis.Load()) }

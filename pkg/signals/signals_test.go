@@ -27,7 +27,7 @@ const (
 )
 
 func TestPromptRiskStaysOnTheCaller(t *testing.T) {
-	onBothStores(t, "signals: {prompt_risk: {for: 5m, phrases: [open sesame]}}\nlimits: []", func(t *testing.T, r *rig) {
+	onEachStore(t, "signals: {prompt_risk: {for: 5m, phrases: [open sesame]}}\nlimits: []", func(t *testing.T, r *rig) {
 		assert.Equal(t, "none", r.send("account", "a", "prompt", "What is the capital of Peru?")["prompt_risk"])
 		assert.Equal(t, "noise", r.send("account", "a", "prompt", noise)["prompt_risk"])
 		assert.Equal(t, "noise", r.agreed("prompt_risk", "account", "a", "prompt_risk", "none"))

@@ -12,7 +12,7 @@ import (
 )
 
 func TestASurgeIsTheSumOfAllReplicas(t *testing.T) {
-	onBothStores(t, "signals: {surge: {warm_up: 5m}}\nlimits: []", func(t *testing.T, r *rig) {
+	onEachStore(t, "signals: {surge: {warm_up: 5m}}\nlimits: []", func(t *testing.T, r *rig) {
 		r.repeat(330, time.Second, "action", "login")
 		assert.Equal(t, "normal", r.agreed("surge", "action", "login"))
 		r.repeat(300, 200*time.Millisecond, "action", "login")

@@ -69,6 +69,17 @@ func TestSimulateWritesAReportAndNeverOverItsInput(t *testing.T) {
 	assert.Contains(t, bad.stderr, "standard input: line 3: the time is soon")
 }
 
+func TestSimulatePlacesAddressesAndReadsPoliciesAsTheReferenceDoes(t *testing.T) {
+	// As envoyproxy/ratelimit reads a directory, a file counts whatever its name.
+	policy := testenv.WriteFile(t, "limits.conf", "domain: edge\nlimits: [{name: asn, by: [asn], limit: 1500, per: 1h}]\n")
+	database := testenv.WriteFile(t, "asn.mmdb", testenv.MaxMindDB(t, testenv.AutonomousSystem(64496), "192.0.2.0/24", "198.51.100.0/24"))
+	traffic := "at,remote_address\n" + strings.Repeat("1,192.0.2.1\n1,198.51.100.1\n1,203.0.113.1\n", 1000)
+	args := []string{"simulate", "--policy", filepath.Dir(policy), "--geoip-db", database}
+	assert.Equal(t, 1, runTool(t, traffic, args...).status)
+	run := runTool(t, traffic, append(args, "--ratelimit")...)
+	assert.Regexp(t, `asn +1,500 +0 +0 +500`, run.stdout, run.stderr)
+}
+
 func TestAuditAndCheckTellCIByTheirStatus(t *testing.T) {
 	policy := testenv.WriteFile(t, "edge.yaml", addressOnlyPolicy)
 	run := runTool(t, "", "audit", "--policy", policy)

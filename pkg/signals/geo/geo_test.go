@@ -1,15 +1,12 @@
 package geo
 
 import (
-	"bytes"
 	"log/slog"
-	"net"
 	"net/netip"
 	"os"
 	"testing"
 	"time"
 
-	"github.com/maxmind/mmdbwriter"
 	"github.com/maxmind/mmdbwriter/mmdbtype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,28 +17,10 @@ import (
 	"github.com/weir-rls/weir/pkg/sandbox"
 )
 
-func database(t *testing.T, record mmdbtype.Map, networks ...string) string {
-	tree, err := mmdbwriter.New(mmdbwriter.Options{DatabaseType: "Test", IncludeReservedNetworks: true})
-	require.NoError(t, err)
-	for _, cidr := range networks {
-		_, network, err := net.ParseCIDR(cidr)
-		require.NoError(t, err)
-		require.NoError(t, tree.Insert(network, record))
-	}
-	var file bytes.Buffer
-	_, err = tree.WriteTo(&file)
-	require.NoError(t, err)
-	return file.String()
-}
-
-func system(number uint32) mmdbtype.Map {
-	return mmdbtype.Map{"autonomous_system_number": mmdbtype.Uint32(number)}
-}
-
 func TestALimitCoversAWholeAutonomousSystem(t *testing.T) {
 	databases, err := Open([]string{
-		testenv.WriteFile(t, "asn.mmdb", database(t, system(64496), "192.0.2.0/24", "198.51.100.0/24", "2001:db8::/32")),
-		testenv.WriteFile(t, "country.mmdb", database(t, mmdbtype.Map{"country": mmdbtype.Map{"iso_code": mmdbtype.String("DE")}}, "203.0.113.0/24")),
+		testenv.WriteFile(t, "asn.mmdb", testenv.MaxMindDB(t, testenv.AutonomousSystem(64496), "192.0.2.0/24", "198.51.100.0/24", "2001:db8::/32")),
+		testenv.WriteFile(t, "country.mmdb", testenv.MaxMindDB(t, mmdbtype.Map{"country": mmdbtype.Map{"iso_code": mmdbtype.String("DE")}}, "203.0.113.0/24")),
 	})
 	require.NoError(t, err)
 	compiled, diagnostics := policy.Compile([]policy.File{{Data: []byte("domain: d\ndeny: [{country: DE}]\nlimits: [{name: asn, by: [asn], limit: 2, per: 1h}]")}}, policy.Options{})
@@ -57,7 +36,7 @@ func TestALimitCoversAWholeAutonomousSystem(t *testing.T) {
 }
 
 func TestAChangedFileIsReloadedAndABadOneIsNot(t *testing.T) {
-	path := testenv.WriteFile(t, "asn.mmdb", database(t, system(64496), "192.0.2.0/24"))
+	path := testenv.WriteFile(t, "asn.mmdb", testenv.MaxMindDB(t, testenv.AutonomousSystem(64496), "192.0.2.0/24"))
 	databases, err := Open([]string{path})
 	require.NoError(t, err)
 	asn := func() string {
@@ -74,6 +53,6 @@ func TestAChangedFileIsReloadedAndABadOneIsNot(t *testing.T) {
 	assert.Equal(t, "64496", asn())
 	assert.EqualValues(t, 2, databases.Failures())
 
-	require.NoError(t, os.WriteFile(path, []byte(database(t, system(64497), "192.0.2.0/24")), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(testenv.MaxMindDB(t, testenv.AutonomousSystem(64497), "192.0.2.0/24")), 0o600))
 	assert.Equal(t, "64497", asn())
 }
