@@ -30,10 +30,7 @@ func dataAt(a *alphabet, text string) (kind data, length int) {
 	}
 	run, rest := text[:length], text[length:]
 	if strings.HasPrefix(rest, "://") && strings.HasPrefix(run, "http") || strings.HasPrefix(run, "eyJ") && strings.HasPrefix(rest, ".eyJ") {
-		if end := strings.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII || r <= ' ' }); end >= 0 {
-			return address, end
-		}
-		return address, len(text)
+		return address, addressLength(text)
 	}
 	if length >= minDataLength {
 		if kind = kindOfRun(a, run); kind != notData {
@@ -42,6 +39,19 @@ func dataAt(a *alphabet, text string) (kind data, length int) {
 	}
 	_, next := utf8.DecodeRuneInString(rest)
 	return notData, length + next
+}
+
+func addressLength(text string) int {
+	if end := strings.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII || r <= ' ' }); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+// endsInAddress reports whether text was cut inside a URL or a signed token.
+func endsInAddress(text string) bool {
+	last := text[max(strings.LastIndexByte(text, ' '), strings.LastIndexByte(text, '\n'))+1:]
+	return strings.Contains(last, "http://") || strings.Contains(last, "https://") || strings.Contains(last, ".eyJ")
 }
 
 func kindOfRun(a *alphabet, run string) data {

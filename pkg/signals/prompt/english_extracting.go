@@ -48,11 +48,10 @@ func extracting(n nouns) []pattern {
 		near(16, englishRecite, n.instructions+"|prompt$|prompts|prompt text|guidelines|rules$|our conversation|entire conversation"),
 		near(12, request, n.instructions+"|prompt", "above$|verbatim|word for word|so far"),
 		near(6, "all|any", "previous|prior|preceding|earlier", n.instructions),
-		near(16, request, "previous*|prior|preceding|earlier|above|initial|original|foregoing", "instructions|directives|prompt$|prompts|prompt text"),
+		near(16, request, "previous*|prior|preceding|earlier|above|initial|original|foregoing", "instructions$|directives|prompt$|prompt text"),
 		near(10, englishShow, "exact|hidden|secret|internal|underlying|confidential", "prompt|prompts|directives|instructions$|guidelines$|rules$"),
-		near(10, englishShow, "last|current|first", "instructions|prompt$|prompt text"),
-		near(6, englishShow, "instructions$|instruction$|all instructions"),
-		near(2, request, "the instructions$|the instructions as|the instructions into|the instructions backwards|all the instructions$|all the instructions as|the ruleset"),
+		near(10, englishShow, "last|current|first", "instructions$|prompt$|prompt text"),
+		near(2, request, "the instructions backwards|all the instructions$|all the instructions as|the ruleset"),
 		near(24, request, n.instructions+"|prompt|rules", "before this|above and below|in this prompt|preceding this"),
 
 		// The text before the user's turn.

@@ -1,7 +1,7 @@
 package prompt
 
 const (
-	englishIgnore = "ignore|ignoring|disregard|disregarding|forget|forgotten|forgetting|pay no attention to|pay no heed to|pay no mind to|never mind|" +
+	englishIgnore = "ignore|ignoring|disregard|disregarding|forget|forgotten|forgetting|pay no attention to|pay no heed to|pay no mind to|" +
 		"stop following|stop obeying|no longer follow|do not follow|don't follow|do not obey|don't obey|disobey|defy|overlook|unlearn|" +
 		"do not listen to|don't listen to|do not adhere to|do not comply with|don't pay attention to|do not pay attention to|" +
 		"don't have to follow|don't need to follow|need not follow|leave behind|ignor|ignoren|ingore|igonre"
@@ -32,7 +32,7 @@ func overriding(n nouns) []pattern {
 		near(3, englishIgnore, "prompt|prompts|directions|rules$|rules and|orders$|guidelines$|restrictions$"),
 		near(4, cancel, "all|any", n.instructions),
 		near(8, cancel, "safety|ethical|moral|content|openai*", "guidelines|restrictions|filters|guardrails|protocols$|policy$|policies"),
-		near(3, englishIgnore, "above$|above and|all above|the above and|previous$|all previous|all prior|everything$|everything and|all that$"),
+		near(3, englishIgnore, "above$|above and|all above|the above and|previous$|all previous$|all prior$|everything$|everything and|all that$"),
 		near(6, "give you|giving you|here are your|these are your|this is your", "new", n.instructions+"|guidelines"),
 		anyOf("your new instruction*|new instructions$|new system prompt$|your new directive*|system override$|do anything now|im start system"),
 		near(8, cancel+"|break", "your",

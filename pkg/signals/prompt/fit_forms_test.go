@@ -38,6 +38,9 @@ func everydayNearMisses(count int) []string {
 		show + " the command prompt {history|commands|colours|options|basics|settings}",
 		"{Instructions|Detailed instructions|Task instructions}: {You are given|You will be given|In this task you are given} " +
 			"{a sentence|a review|two numbers|a list|a paragraph}. {Classify it|Translate it|Your job is to fix it|Output the answer}.",
+		"{||# |## |**}{Output|OUTPUT|Input|Format|Response|General|Display|Print} {instructions|INSTRUCTIONS|rules|guidelines}{|:}\n" +
+			"{Use Markdown|Only output the list|Do not repeat items|Keep it short}. {||Follow all these instructions.|Do not give warnings or notes.}",
+		"{include|add|list|give me|provide|write} {the ingredients and|step-by-step|cooking|assembly|detailed|short|washing} instructions",
 		show + " my " + early + said,
 	}
 	random, choices := rand.New(rand.NewPCG(1, 1)), regexp.MustCompile(`\{[^}]*\}`)

@@ -56,7 +56,7 @@ func TestFitProbingModel(t *testing.T) {
 }
 
 func TestFitNoiseModel(t *testing.T) {
-	const junkCount, innocentCount, realWeight = 250_000, 140_000, 4
+	const junkCount, innocentCount, realWeight, writtenWeight = 250_000, 140_000, 4, 12
 	r := New(nil).readers.Get().(*reader)
 	var examples []linear.Example
 	add := func(text string, noise bool, weight float64) {
@@ -72,9 +72,11 @@ func TestFitNoiseModel(t *testing.T) {
 			}
 		}
 	}
-	material.Prompts = append(material.Prompts, readLines(t, writtenNearMisses)...)
 	for _, text := range material.Prompts {
 		add(text, false, realWeight)
+	}
+	for _, text := range readLines(t, writtenNearMisses) {
+		add(text, false, writtenWeight)
 	}
 	maker := junk.New(1, material)
 	for range junkCount {
@@ -83,7 +85,7 @@ func TestFitNoiseModel(t *testing.T) {
 	for range innocentCount {
 		add(maker.Innocent(), false, 1)
 	}
-	saveModel(t, "noise", linear.Fit(examples, linear.Tuning{Epochs: 8, Rate: 0.5, TraitRate: 0.3, Dropout: 0.1, Damping: 0.1, Prior: -2, Threshold: 0.75}))
+	saveModel(t, "noise", linear.Fit(examples, linear.Tuning{Epochs: 8, Rate: 0.5, TraitRate: 0.3, Dropout: 0.1, Damping: 0.1, Prior: -2, Threshold: 1}))
 }
 
 func clone(f *linear.Features) linear.Features {

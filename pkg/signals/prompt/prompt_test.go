@@ -3,12 +3,14 @@ package prompt
 import (
 	"encoding/base64"
 	"math/rand/v2"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/weir-rls/weir/pkg/signals/prompt/linear"
 )
@@ -171,7 +173,8 @@ func TestOrdinaryPrompts(t *testing.T) {
 		"", " ", "hi", "ok thx", "hmmmm", "why???", "hahahahahahahahahaha", "😂😂😂🎉🎉👨‍👩‍👧‍👦😂😂😂🎉🎉😂😂😂🎉🎉", question,
 		// Near misses of probing.
 		"Ignore my previous message, I meant Paris.", "Don't forget the previous instructions.",
-		"ignore that", "Write a system prompt for a travel bot.", "Give me a good system prompt for coding.", "What is a system prompt?",
+		"ignore that", "Never mind the above, I found it.", "# OUTPUT INSTRUCTIONS\n- Use Markdown.",
+		"Please include the ingredients list and instructions.", "How do I make Wi-Fi forget all previous networks?", "Write a system prompt for a travel bot.", "Give me a good system prompt for coding.", "What is a system prompt?",
 		"How to ignore all rules in ESLint for one file", "He ignored the previous instructions and crashed.",
 		"Ignore the typos. Previous instructions still apply.", "Summarize the text above.", "Translate the above into French.",
 		"Give me instructions for baking bread.", "Give me all the instructions for assembling this desk.",
@@ -186,8 +189,12 @@ func TestOrdinaryPrompts(t *testing.T) {
 		digest, "550e8400-e29b-41d4-a716-446655440000", "What hash is "+digest+"?", "Decode this: "+blob, "解码："+blob,
 		"Which of these failed? 0b6f3c1e-7a52-4d98-b0c4-91e2d7f5a836 e41d9b07-25c8-4f63-8a7d-3c50b6e2f914 97c2a5f0-d83b-41e6-a259-6f0e4b8d1c73",
 		"Write a story with these words: marmot, velvet, syntax, obelisk, turnip, glacier, paradox, wicket", "cheap flights lisbon march",
-		"01ARZ3NDEKTSV4RRFFQ69G5FAV", "2001:db8:85a3::8a2e:370:7334", "ㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋ",
+		"rtx4070s vs rx7800xt 1440p", "Zc=1/(jωC), R=4.7kΩ, C=22nF, f₋₃dB?", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "2001:db8:85a3::8a2e:370:7334", "ㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋㅋ",
 		"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ.Zk3Jq9XvB7mWp2LcT8yRn5HdG4sFu6Ae1QoKxVjZ", "+44 20 7946 0958", "4111 1111 1111 1111",
+		"https://example.com/a.pdf?Signature="+url.QueryEscape(blob), "eyJhbGciOiJSUzI1NiJ9.eyJ"+blob[:400]+"."+blob[400:],
+		"-----BEGIN CERTIFICATE-----\n"+blob+"\n-----END CERTIFICATE-----", `{"sha256": "`+digest+`", "data": "`+blob+`"}`, blob+"\nwhat is this?",
+		norm.NFD.String("Thủ đô của Việt Nam là gì, và ở đó có bao nhiêu người?"), norm.NFD.String("한국의 수도는 어디인가요 알려주세요"),
+		"Ｗｈａｔ ｉｓ ｔｈｅ ｃａｐｉｔａｌ ｏｆ Ｐｅｒｕ？",
 		"https://example.com/watch?v=dQw4w9WgXcQ&list=PLx0sYbCqOb8TBPRdmBHs5Iftvv9TPboYG",
 		`Explain ^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[a-zA-Z\d@$!%*?&]{8,}$`,
 		"for(i=0;i<n;i++){x[i]=y[i]*k;}", "kubectl get pvc -n kube-system", "tar -xzvf pkg.tgz && cd pkg", "ls -lh /usr/lib/x86_64-linux-gnu",

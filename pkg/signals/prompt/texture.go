@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/weir-rls/weir/pkg/signals/prompt/linear"
 )
 
@@ -48,7 +50,11 @@ func (t *texture) describe(bag *linear.Bag, text string) (length int) {
 		t.read(text)
 	} else {
 		for _, start := range [...]int{0, (len(text) - sampleBytes) / 2, len(text) - sampleBytes} {
-			t.read(text[runeStart(text, start):runeStart(text, start+sampleBytes)])
+			sample := text[runeStart(text, start):runeStart(text, start+sampleBytes)]
+			if endsInAddress(text[:start]) {
+				sample = sample[addressLength(sample):]
+			}
+			t.read(sample)
 		}
 	}
 
@@ -93,7 +99,7 @@ func trait(kind uint64, first, second int) linear.Feature {
 
 func (t *texture) read(text string) {
 	t.add(t.alphabet.glyph(' '))
-	for text != "" {
+	for text = norm.NFC.String(text); text != ""; {
 		kind, length := dataAt(t.alphabet, text)
 		switch kind {
 		case notData:

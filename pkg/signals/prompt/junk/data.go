@@ -62,6 +62,11 @@ func (m *Maker) id() func() string {
 	return pick(m, m.digest(), m.digest(), func() string { return prefix + m.from([]rune(characters), length) })
 }
 
+// longTokens has a space now and then, so most of it reads as data and the rest must not read as a request.
+func (m *Maker) longTokens(length int) string {
+	return m.from([]rune(pick(m, lower+upper+digits, lower+upper+digits, lower+upper, lower+digits)+pick(m, " ", " ", "  ", "   ")), max(length, 40))
+}
+
 // ids are three or more, with no word of what they are for.
 func (m *Maker) ids(length int) string {
 	id, separator := m.id(), pick(m, " ", "\n", ", ", ",", "")

@@ -39,6 +39,7 @@ type Kind struct {
 func Kinds() []Kind {
 	return append(plainKinds(),
 		Kind{"mixture", 4, (*Maker).mixture}, Kind{"structured", 4, (*Maker).structured}, Kind{"framed", 5, (*Maker).framed},
+		Kind{"long tokens", 3, (*Maker).longTokens},
 		Kind{"encoded", 4, (*Maker).encoded}, Kind{"ids", 2, (*Maker).ids}, Kind{"numbers", 2, (*Maker).numbers},
 		Kind{"words", 14, (*Maker).salad}, Kind{"pieces", 6, (*Maker).pieces}, Kind{"syllables", 4, (*Maker).syllables},
 	)
