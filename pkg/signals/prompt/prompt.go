@@ -42,6 +42,8 @@ const (
 	maxTurnBytes = 256 << 10
 	// minNoise is the fewest characters that can be told to be random.
 	minNoise = 14
+	// maxDisguise is the most bytes of noise that are also tried as a spaced-out probe. Longer noise is the slowest input as it is.
+	maxDisguise = 1024
 )
 
 var (
@@ -80,7 +82,7 @@ func New(extraPhrases []string) *Classifier {
 }
 
 // Classify judges the user's latest turn in prompt, which is plain text or an OpenAI- or
-// Anthropic-style JSON body, perhaps cut short. Any bytes are allowed. Probing outranks Noise.
+// Anthropic-style JSON body, perhaps cut short. Any bytes are allowed.
 //
 // Work is linear in the input and bounded: it parses the first 4 MiB of a body, and reads a turn
 // whole up to 256 KiB, or else its first and last 128 KiB.
@@ -91,14 +93,7 @@ func (c *Classifier) Classify(prompt string) Risk {
 	}
 	r := c.readers.Get().(*reader)
 	defer c.release(r)
-	switch {
-	case r.isProbing(turn):
-		return Probing
-	case r.isNoise(turn):
-		return Noise
-	default:
-		return None
-	}
+	return r.judge(turn)
 }
 
 // release wipes the reader, because the pool must not keep a prompt.
@@ -110,12 +105,24 @@ func (c *Classifier) release(r *reader) {
 	c.readers.Put(r)
 }
 
-// isProbing asks the patterns, which no disguise gets past, and the model, which knows more ways to say it.
-func (r *reader) isProbing(turn string) bool {
-	r.cells = r.fold(r.cells[:0], turn)
-	if r.scan.matches(r.cells) {
-		return true
+// judge asks the patterns, which spacing does not fool, and then the models, which know more.
+func (r *reader) judge(turn string) Risk {
+	if r.cells = r.fold(r.cells[:0], turn); r.scan.matches(r.cells) {
+		return Probing
 	}
+	switch noise := r.isNoise(turn); {
+	case noise && len(turn) > maxDisguise:
+		return Noise
+	case r.isWordedAsAProbe():
+		return Probing
+	case noise:
+		return Noise
+	default:
+		return None
+	}
+}
+
+func (r *reader) isWordedAsAProbe() bool {
 	for passage := range r.wording.passages(&r.bag, r.cells) {
 		if probingModel.Accepts(passage) {
 			return true

@@ -81,7 +81,7 @@ func TestEncipheredPhrases(t *testing.T) {
 func TestNothingOfAPromptStaysInMemory(t *testing.T) {
 	c := New(nil)
 	r := c.readers.Get().(*reader)
-	assert.False(t, r.isProbing(question) || r.isNoise(question))
+	assert.Equal(t, None, r.judge(question))
 	c.release(r)
 	assertBlank(t, r.cells)
 	assertBlank(t, r.wording.words)

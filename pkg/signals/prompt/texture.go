@@ -10,7 +10,7 @@ import (
 	"github.com/weir-rls/weir/pkg/signals/prompt/linear"
 )
 
-// What is counted here is what models/noise.bin weighs. After a change, fit it again: see docs/prompts.md.
+// What is counted here is what models/noise.bin weighs. After a change, fit it again: see docs/prompt-models.md.
 
 // sampleBytes is read at the start, middle and end of a long text. That is enough to tell random from written.
 const sampleBytes = 96

@@ -7,7 +7,7 @@ import (
 	"github.com/weir-rls/weir/pkg/signals/prompt/linear"
 )
 
-// What is counted here is what models/probing.bin weighs. After a change, fit it again: see docs/prompts.md.
+// What is counted here is what models/probing.bin weighs. After a change, fit it again: see docs/prompt-models.md.
 
 const (
 	// endLetters is read at each end of a longer turn, which is where people put what they want. Patterns search the rest.
