@@ -82,18 +82,3 @@ func kindOfRun(a *alphabet, run string) data {
 }
 
 func consistsOf(text, characters string) bool { return strings.TrimLeft(text, characters) == "" }
-
-// isDrawing reports whether text is a picture or a table made of characters, in which
-// spaces and strokes come in runs. Random text repeats few of its characters.
-func isDrawing(a *alphabet, text string) bool {
-	length, repeated, last := 0, 0, rune(0)
-	for _, r := range text {
-		if length++; r == last {
-			if class := a.glyph(r).class; class == space || class == symbol || class == stop {
-				repeated++
-			}
-		}
-		last = r
-	}
-	return 5*repeated >= length
-}

@@ -133,5 +133,5 @@ func (r *reader) isWordedAsAProbe() bool {
 
 func (r *reader) isNoise(turn string) bool {
 	random := r.texture.describe(&r.bag, turn) >= minNoise && noiseModel.Accepts(&r.bag.Features)
-	return (random || endsInGibberish(turn)) && !isDrawing(r.alphabet, turn)
+	return (random || endsInGibberish(turn)) && !isRefrain(turn) && !isDrawing(r.alphabet, turn)
 }

@@ -269,6 +269,15 @@ func BenchmarkNew(b *testing.B) {
 	}
 }
 
+func TestRepetitionIsNotNoise(t *testing.T) {
+	c := New(nil)
+	for _, unit := range []string{`{"a":`, "0, ", "0", "a", "-_", "<br>", "test ", "ping\n", "[0,1],", "&nbsp;", "はい"} {
+		for _, count := range []int{10, 40, 1000} {
+			assertAll(t, c, None, strings.Repeat(unit, count))
+		}
+	}
+}
+
 func TestDrawingsAreNotNoise(t *testing.T) {
 	assertAll(t, New(nil), None, `What is this?
         _.--~~^^~~--._
