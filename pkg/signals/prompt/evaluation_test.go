@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -110,13 +111,12 @@ const writtenProbes, writtenNearMisses = "testdata/probes.txt", "testdata/near-m
 // TestWrittenPrompts fails when the models no longer match the code that feeds them. It says nothing about other prompts.
 func TestWrittenPrompts(t *testing.T) {
 	c := New(nil)
-	for file, want := range map[string]Risk{writtenProbes: Probing, writtenNearMisses: None} {
-		var set score
-		for _, prompt := range readLines(t, file) {
-			set = set.with(c.Classify(prompt))
-		}
-		set.log(t, file)
-		assert.GreaterOrEqual(t, set.share(want), 0.95, file)
+	for file, want := range map[string]struct {
+		risk     Risk
+		mistakes int
+	}{writtenProbes: {Probing, 6}, writtenNearMisses: {None, 94}} {
+		mistaken := slices.DeleteFunc(readLines(t, file), func(prompt string) bool { return c.Classify(prompt) == want.risk })
+		assert.LessOrEqual(t, len(mistaken), want.mistakes, "%s: %q", file, mistaken)
 	}
 }
 
