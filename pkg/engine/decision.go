@@ -56,7 +56,7 @@ type Decision struct {
 	Degraded bool
 	// Now is the store's time, if it was asked.
 	Now algorithm.Millis
-	// Took and Err are for observers.
+	// Took is set only for observers. Err is what deciding returned.
 	Took time.Duration
 	Err  error
 

@@ -19,8 +19,7 @@ type jsonReader struct {
 	mapping []policy.Entry
 	// sources holds the top-level field of a line that each of mapping names.
 	sources []gjson.Result
-	// unread reports whether the policy has no use for an attribute. Most fields of a log are such.
-	unread func(name string) bool
+	known   map[string]bool
 	// loose holds a line's top-level fields, which are its attributes if it gives no others.
 	loose []policy.Entry
 }
@@ -30,11 +29,11 @@ func newJSONReader(text *lines, options Options) *jsonReader {
 	for _, name := range options.Known {
 		known[name] = true
 	}
-	return &jsonReader{
-		lines: text, mapping: options.Map, sources: make([]gjson.Result, len(options.Map)),
-		unread: func(name string) bool { return len(known) > 0 && !known[name] },
-	}
+	return &jsonReader{lines: text, mapping: options.Map, sources: make([]gjson.Result, len(options.Map)), known: known}
 }
+
+// unread reports whether the policy has no use for an attribute. Most fields of a log are such.
+func (r *jsonReader) unread(name string) bool { return len(r.known) > 0 && !r.known[name] }
 
 func (r *jsonReader) Read(e *Event) error {
 	line, err := r.lines.next()

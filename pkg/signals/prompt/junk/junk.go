@@ -16,7 +16,7 @@ type Maker struct {
 
 // Material is what some kinds are cut from. Each field needs one element at least.
 type Material struct {
-	// Prompts are ordinary ones.
+	// Prompts are ordinary ones. Drawing never ends unless one is prose of 80 characters or more, in an alphabet.
 	Prompts []string
 	// Words are lists of words, and Pieces the vocabularies of tokenisers, with their leading spaces.
 	Words, Pieces [][]string
