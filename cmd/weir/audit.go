@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/audit"
+	"github.com/weir-rls/weir/internal/offline/audit"
 )
 
 func auditCommand() *cobra.Command {

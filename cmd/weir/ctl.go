@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/weir-rls/weir/pkg/admin"
-	"github.com/weir-rls/weir/pkg/admin/ctl"
+	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/ctl"
 )
 
 // ctlSession is what the subcommands of ctl share.

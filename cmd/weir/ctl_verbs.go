@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/admin"
-	"github.com/weir-rls/weir/pkg/admin/ctl"
+	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/ctl"
 )
 
 func (s *ctlSession) lookup() *cobra.Command {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/explain"
+	"github.com/weir-rls/weir/internal/offline/explain"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 

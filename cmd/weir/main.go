@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/compat"
+	"github.com/weir-rls/weir/internal/compat"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 

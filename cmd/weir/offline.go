@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/weir-rls/weir/internal/serving/geo"
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/signals/geo"
-	"github.com/weir-rls/weir/pkg/source"
 )
 
 // policyReader is how the commands that need no server read policies.

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/weir-rls/weir/pkg/compat"
-	"github.com/weir-rls/weir/pkg/server"
+	"github.com/weir-rls/weir/internal/compat"
+	"github.com/weir-rls/weir/internal/server"
 )
 
 // ratelimitCommand is the whole program when it is started as ratelimit.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/server"
+	"github.com/weir-rls/weir/internal/server"
 )
 
 func serveCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/weir-rls/weir/pkg/simulate"
+	"github.com/weir-rls/weir/internal/offline/simulate"
 )
 
 type simulation struct {

@@ -16,7 +16,25 @@ type Store interface {
 	// Forget deletes a counter, or a key's strikes and ban.
 	Forget(ctx context.Context, id ID, rule *algorithm.Rule) error
 	Records
+	// NewTable returns the table that every replica shares.
+	NewTable(maxRows int) Table
+	Status() Status
 }
+
+// Status is a store's condition.
+type Status struct {
+	// Shared is set for a store that other replicas use too.
+	Shared bool
+	// Problem says what is wrong. It is empty for a healthy store.
+	Problem string
+	// Counters is how many counters this process holds.
+	Counters int
+	// Evictions counts the live counters and records that this process dropped for want of room.
+	Evictions uint64
+}
+
+// Healthy reports whether nothing is wrong.
+func (s Status) Healthy() bool { return s.Problem == "" }
 
 // ErrUnavailable is wrapped by every error of a store that is out of reach.
 var ErrUnavailable = errors.New("the shared store is unavailable")

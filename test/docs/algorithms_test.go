@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir-rls/weir/internal/offline/simulate"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/simulate"
 	"github.com/weir-rls/weir/pkg/store/redis"
 )
 

@@ -13,8 +13,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/testenv"
-	"github.com/weir-rls/weir/pkg/admin"
 )
 
 const steerablePolicy = `

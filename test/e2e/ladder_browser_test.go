@@ -183,7 +183,7 @@ func insertFromLadderDoc(t *testing.T, config, start, before string) string {
 
 // BenchmarkSolve runs the page's solver, from cold, at the default difficulty.
 func BenchmarkSolve(b *testing.B) {
-	ctx, solver := browser.Start(b), testenv.ReadFile(b, "pkg/challenge/page/solve.js")
+	ctx, solver := browser.Start(b), testenv.ReadFile(b, "internal/serving/challenge/page/solve.js")
 	for _, slowdown := range []float64{1, 4, 6} {
 		b.Run(fmt.Sprintf("slowed %gx", slowdown), func(b *testing.B) {
 			_, err := chromedp.Call(ctx, emulation.SetCPUThrottlingRate, emulation.SetCPUThrottlingRateParams{Rate: slowdown})

@@ -16,8 +16,8 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/testenv"
-	"github.com/weir-rls/weir/pkg/challenge"
 	"github.com/weir-rls/weir/pkg/rls"
 )
 

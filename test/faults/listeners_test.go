@@ -24,9 +24,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/weir-rls/weir/internal/testenv"
+	"github.com/weir-rls/weir/internal/tlsfiles"
 	rules "github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/rls"
-	"github.com/weir-rls/weir/pkg/tlsfiles"
 )
 
 func TestMutualTLSFollowsItsFiles(t *testing.T) {

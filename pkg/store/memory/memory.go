@@ -150,16 +150,9 @@ func (s *Snapshot) lowers(state []byte, now algorithm.Millis) bool {
 	return held.Pressure() > s.Pressure
 }
 
-// Stats is the size of a store.
-type Stats struct {
-	Counters int
-	// Evictions counts live counters and records that were dropped for want of room.
-	Evictions uint64
-}
-
-// Stats counts the store's contents, expired ones that are not swept yet included.
-func (s *Store) Stats() Stats {
-	var stats Stats
+// Status implements store.Store. Its count includes expired counters that are not swept yet.
+func (s *Store) Status() store.Status {
+	var stats store.Status
 	for i := range shardCount {
 		counters, evicted := s.counters[i].stats()
 		_, evictedRecords := s.records[i].stats()

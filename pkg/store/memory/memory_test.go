@@ -43,8 +43,8 @@ func TestFloodDoesNotDisplaceCallersAtTheirLimit(t *testing.T) {
 			for i := range callers {
 				require.False(t, admits(t, s, "caller"+strconv.Itoa(i), 1))
 			}
-			require.Less(t, s.Stats().Counters, maxBytes/100)
-			require.Positive(t, s.Stats().Evictions)
+			require.Less(t, s.Status().Counters, maxBytes/100)
+			require.Positive(t, s.Status().Evictions)
 		})
 	}
 }
@@ -56,6 +56,6 @@ func TestMemoryFollowsLiveKeys(t *testing.T) {
 		clock.Advance(time.Second)
 		admits(t, s, strconv.Itoa(i), 5)
 	}
-	require.Less(t, s.Stats().Counters, 10_000)
-	require.Zero(t, s.Stats().Evictions)
+	require.Less(t, s.Status().Counters, 10_000)
+	require.Zero(t, s.Status().Evictions)
 }

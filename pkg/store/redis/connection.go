@@ -14,7 +14,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/weir-rls/weir/pkg/tlsfiles"
+	"github.com/weir-rls/weir/internal/tlsfiles"
 )
 
 // poolSize bounds the connections to one node: one for each lane, and some for sweeps and records.

@@ -190,11 +190,11 @@ func TestAnIdleReplicaNoticesAnOutage(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartRedis(t)
 	r := openReplica(t, server.URL, nil)
-	require.True(t, r.Healthy())
+	require.True(t, r.Status().Healthy())
 	server.Kill()
-	eventually(t, func() bool { return !r.Healthy() })
+	eventually(t, func() bool { return !r.Status().Healthy() })
 	server.Restart()
-	eventually(t, r.Healthy)
+	eventually(t, func() bool { return r.Status().Healthy() })
 }
 
 type panicOnce struct{ done atomic.Bool }

@@ -123,8 +123,13 @@ func (s *Store) Close() error {
 	return s.client.Close()
 }
 
-// Healthy reports whether every shard's breaker is closed.
-func (s *Store) Healthy() bool { return s.outage.lanes.Load() == 0 }
+// Status implements store.Store.
+func (s *Store) Status() store.Status {
+	if s.outage.lanes.Load() > 0 {
+		return store.Status{Shared: true, Problem: "Redis is out of reach"}
+	}
+	return store.Status{Shared: true}
+}
 
 func (s *Store) laneOf(id store.ID) *lane { return s.lanes[id.Shard(len(s.lanes))] }
 

@@ -1,0 +1,177 @@
+package admin
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+const maxAttributes = 64
+
+// selection is the counters whose keys a target gives.
+type selection struct {
+	Target
+	domain  *policy.Domain
+	call    *policy.Call
+	matcher *policy.Matcher
+	matches []policy.Match
+}
+
+func (a *API) domain(name string) (*policy.Domain, error) {
+	current := a.Engine.Policy()
+	if current == nil {
+		return nil, engine.ErrNoPolicy
+	}
+	if domain := current.Domains[name]; domain != nil {
+		return domain, nil
+	}
+	names := slices.Sorted(maps.Keys(current.Domains))
+	switch {
+	case name != "":
+		return nil, problemf(http.StatusNotFound, "the policy has no domain %q; it has %s", name, few(names))
+	case len(names) != 1:
+		return nil, invalidf("name the domain: the policy has %s", few(names))
+	default:
+		return current.Domains[names[0]], nil
+	}
+}
+
+// callOf puts attributes in one descriptor.
+func callOf(domain *policy.Domain, attributes Attributes) *policy.Call {
+	entries := make([]policy.Entry, len(attributes))
+	for i, attribute := range attributes {
+		entries[i] = policy.Entry(attribute)
+	}
+	return &policy.Call{Domain: domain.Name, Descriptors: []policy.Descriptor{{Entries: entries}}}
+}
+
+// resolve finds the counters of the target's limit, or of all limits, whatever their conditions.
+func (a *API) resolve(target Target) (*selection, error) {
+	domain, err := a.domain(target.Domain)
+	if err != nil {
+		return nil, err
+	}
+	if len(target.Attributes) > maxAttributes {
+		return nil, invalidf("give at most %d attributes", maxAttributes)
+	}
+	s := &selection{Target: target, domain: domain, call: callOf(domain, target.Attributes), matcher: new(policy.Matcher)}
+	if s.matcher.Load(domain, s.call, a.Geography); !s.matcher.MatchKeys(s.call) {
+		return nil, invalidf("the attributes name too many counters")
+	}
+	s.matches = s.matcher.Matches
+	if target.Limit == "" {
+		return s, nil
+	}
+	if s.matches = s.where(func(m policy.Match) bool { return m.Limit.Name == target.Limit }); len(s.matches) > 0 {
+		return s, nil
+	}
+	var names []string
+	for _, limit := range a.limitsOf(domain) {
+		if names = append(names, limit.Name); limit.Name == target.Limit {
+			return nil, invalidf("give the key of limit %s: %s", limit.Name, strings.Join(keyAsSent(limit), ", "))
+		}
+	}
+	return nil, problemf(http.StatusNotFound, "domain %s has no limit %q; it has %s", domain.Name, target.Limit, few(names))
+}
+
+// limitsOf lists a domain's limits and tree rules.
+func (a *API) limitsOf(domain *policy.Domain) []*policy.Limit {
+	return slices.DeleteFunc(slices.Clone(a.Engine.Policy().Limits), func(limit *policy.Limit) bool { return limit.Domain.Name != domain.Name })
+}
+
+// keyed is resolve for a change. The one counter that everyone shares is left out unless its limit is named.
+func (a *API) keyed(target Target) (*selection, error) {
+	s, err := a.resolve(target)
+	if err != nil || target.Limit != "" {
+		return s, err
+	}
+	if s.matches = s.where(func(m policy.Match) bool { return len(m.Key) > 0 }); len(s.matches) == 0 {
+		var keys []string
+		for _, limit := range a.limitsOf(s.domain) {
+			keys = append(keys, strings.Join(keyAsSent(limit), " + "))
+		}
+		keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == "" })
+		return nil, problemf(http.StatusNotFound, "no limit in domain %s has a key that these attributes give; the keys are %s", s.domain.Name, few(keys))
+	}
+	return s, nil
+}
+
+func (s *selection) where(keep func(policy.Match) bool) []policy.Match {
+	return slices.DeleteFunc(slices.Clone(s.matches), func(m policy.Match) bool { return !keep(m) })
+}
+
+// refuseBystanders fails if attributes that seem to name a caller would set something for everyone.
+func (s *selection) refuseBystanders() error {
+	for _, m := range s.matches {
+		if len(m.Key) == 0 && len(s.Attributes) > 0 {
+			return invalidf("limit %s has one counter for everyone; to change it for everyone, give no attributes", m.Limit.Name)
+		}
+	}
+	return nil
+}
+
+// narrow reports whether a counter is used only by the caller, or only by calls with all the given attributes.
+func (s *selection) narrow(m policy.Match) bool {
+	if m.Limit.Tree != nil {
+		return !slices.ContainsFunc(m.Limit.Tree.Node.Lineage(), func(n *policy.Node) bool { return n.ShareThreshold })
+	}
+	names := keyNames(m.Limit)
+	return m.Limit.Personal() || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
+}
+
+// choices lists the counters for an operator to pick from.
+func (s *selection) choices() string {
+	var choices []string
+	for i := range s.matches {
+		choices = append(choices, s.matches[i].Limit.Name+" ("+s.keyOf(&s.matches[i]).String()+")")
+	}
+	return few(choices)
+}
+
+func (s *selection) keyOf(m *policy.Match) Attributes { return live.KeyOf(m, s.call) }
+
+// keyNames lists a limit's by: attributes, or a tree rule's entries.
+func keyNames(limit *policy.Limit) []string {
+	names := []string{}
+	for _, attr := range limit.By {
+		names = append(names, limit.Domain.AttrName(attr))
+	}
+	if limit.Tree != nil {
+		for _, node := range limit.Tree.Node.Lineage() {
+			names = append(names, strings.TrimSuffix(node.Key+"="+node.Value, "="))
+		}
+	}
+	return names
+}
+
+// keyAsSent is keyNames with the sources of derived attributes, since those are what an operator gives.
+func keyAsSent(limit *policy.Limit) []string {
+	names := keyNames(limit)
+	for i, attr := range limit.By {
+		var sources []string
+		for _, source := range limit.Domain.Sources(attr) {
+			sources = append(sources, limit.Domain.AttrName(source))
+		}
+		if sources != nil {
+			names[i] += " (from " + strings.Join(sources, " or ") + ")"
+		}
+	}
+	return names
+}
+
+func few(names []string) string {
+	const most = 20
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return strings.Join(names[:most], ", ") + " and more"
+	default:
+		return strings.Join(names, ", ")
+	}
+}

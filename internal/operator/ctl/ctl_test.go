@@ -1,0 +1,65 @@
+package ctl_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/ctl"
+	"github.com/weir-rls/weir/internal/operator/live"
+)
+
+func read(text string) (*ctl.Sheet, error) {
+	return ctl.ReadSheet("f.csv", strings.NewReader(text), admin.Override{Terms: admin.Terms{For: "1d"}})
+}
+
+func TestASheetReadsAsSpreadsheetsSaveIt(t *testing.T) {
+	const clean = "account,quota,for\n\"José, Inc\",50,2h\nbob,0.5,\n"
+	want, err := read(clean)
+	require.NoError(t, err)
+	require.Equal(t, admin.Attributes{{Key: "account", Value: "José, Inc"}}, want.Overrides[0].Attributes)
+	require.Equal(t, []string{"2h", "1d"}, []string{want.Overrides[0].For, want.Overrides[1].For})
+	require.Equal(t, 0.5, *want.Overrides[1].Quota)
+
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for _, saved := range []string{wide, "\ufeffaccount , Quota, For,\r\n \"José, Inc\", 50 ,2h,\r\n\r\nbob,0.5,,\r\n,,,\r\n"} {
+		got, err := read(saved)
+		require.NoError(t, err)
+		require.Equal(t, want.Overrides, got.Overrides)
+	}
+}
+
+func TestABadSheetNamesTheLineAndCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                               "holds no overrides",
+		"ada,5\n":                        "f.csv:1: the header has no quota column",
+		"account;quota\nada;5\n":         "with commas",
+		"account,quota,Quota\n":          `"Quota" twice`,
+		"account,quota\n\nada,5,000\n":   "f.csv:3: the header has 2 columns and this line 3",
+		"account,quota\nada,\"5,000\"\n": `f.csv:2: quota "5,000" is not a number`,
+		"account,quota\nada,NaN\n":       "not a number",
+		"account,quota\nJos\xe9,5\n":     "f.csv:2: this line is not UTF-8",
+		"account,quota\n\"ada,5\n":       "line 2",
+	} {
+		_, err := read(text)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzReadSheet(f *testing.F) {
+	f.Add("account,quota,note\nada,5,\"a\nb\"\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if sheet, err := read(text); err == nil {
+			require.NotEmpty(t, sheet.Overrides)
+		}
+	})
+}
+
+func TestACallersTextCannotSteerTheTerminal(t *testing.T) {
+	text := ctl.CallersText(live.Snapshot{Heaviest: []live.Caller{{Name: "account=\x1b[2J\n\u202e", Domain: "d", Calls: 1}}})
+	require.Contains(t, text, `"account=\x1b[2J\n\u202e"`)
+}

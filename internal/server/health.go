@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+)
+
+// healthInterval is how often gRPC health is brought up to date.
+const healthInterval = 100 * time.Millisecond
+
+// HealthConfig adds conditions to /healthcheck and gRPC health. By default only draining fails them.
+type HealthConfig struct {
+	// NeedsDomain fails them while no domain is loaded.
+	NeedsDomain bool
+	// NeedsStore fails them while any part of Redis is out of reach.
+	NeedsStore bool
+}
+
+func (s *server) ready() bool { return !s.draining.Load() && s.engine.Policy() != nil }
+
+func (s *server) healthy() bool {
+	needs, current := s.config.GRPC.Health, s.engine.Policy()
+	if needs.NeedsDomain && (current == nil || len(current.Domains) == 0) {
+		return false
+	}
+	if needs.NeedsStore && !s.store.Status().Healthy() {
+		return false
+	}
+	return !s.draining.Load()
+}
+
+// serveHealth answers for the server, for the service, and for the name that envoyproxy/ratelimit uses.
+func (s *server) serveHealth(server *grpc.Server) {
+	checks := health.NewServer()
+	update := func() {
+		status := healthv1.HealthCheckResponse_NOT_SERVING
+		if s.healthy() {
+			status = healthv1.HealthCheckResponse_SERVING
+		}
+		for _, name := range []string{"", rlsv3.RateLimitService_ServiceDesc.ServiceName, "ratelimit"} {
+			checks.SetServingStatus(name, status)
+		}
+	}
+	update()
+	healthv1.RegisterHealthServer(server, checks)
+	s.onDrain = append(s.onDrain, checks.Shutdown)
+	if s.config.GRPC.Health == (HealthConfig{}) {
+		return
+	}
+	s.spawn(func(ctx context.Context) {
+		for ticks := time.Tick(healthInterval); ctx.Err() == nil; <-ticks {
+			update()
+		}
+	})
+}

@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weir-rls/weir/internal/serving/stats"
+	"github.com/weir-rls/weir/pkg/rls"
+)
+
+// ReferenceConfig is what only a replacement for envoyproxy/ratelimit needs. The zero value adds nothing.
+type ReferenceConfig struct {
+	// Shadow answers OK to every call.
+	Shadow  bool
+	Replies rls.ReferenceReplies
+	// DebugAddr serves /rlconfig and /stats.
+	DebugAddr string
+	// Stats, if set, counts under envoyproxy/ratelimit's names.
+	Stats *StatsConfig
+	// Warnings are logged at the start.
+	Warnings []string
+}
+
+// StatsConfig is where envoyproxy/ratelimit's stats go. An empty address turns a sink off.
+type StatsConfig struct {
+	Counting                       stats.Options
+	Statsd                         stats.StatsdOptions
+	Prometheus                     stats.PrometheusOptions
+	PrometheusAddr, PrometheusPath string
+}
+
+type referenceParts struct{ stats *stats.Stats }
+
+func (s *server) startReference(ctx context.Context) error {
+	config := s.config.Reference
+	for _, warning := range config.Warnings {
+		s.log.Warn(warning)
+	}
+	s.rlsOptions.Shadow, s.rlsOptions.Reference = config.Shadow, config.Replies
+	s.engineOptions.QuotaMode = config.Replies.QuotaMode
+	if config.Stats != nil {
+		if err := s.startStats(ctx, *config.Stats); err != nil {
+			return err
+		}
+	}
+	if config.DebugAddr == "" {
+		return nil
+	}
+	return s.serveAt(ctx, "debug pages", config.DebugAddr, s.debugPages())
+}
+
+func (s *server) startStats(ctx context.Context, config StatsConfig) error {
+	config.Counting.Shadow = s.rlsOptions.Shadow
+	counts := stats.New(config.Counting, s.policies)
+	s.reference.stats, s.engineOptions.Observers = counts, append(s.engineOptions.Observers, counts)
+	if config.Statsd.Addr != "" {
+		pusher := counts.Statsd(config.Statsd)
+		s.spawn(func(ctx context.Context) { pusher.Run(ctx, s.log) })
+	}
+	if config.PrometheusAddr == "" {
+		return nil
+	}
+	registry, err := counts.Prometheus(config.Prometheus)
+	if err != nil {
+		return err
+	}
+	metrics := promhttp.HandlerFor(prometheus.Gatherers{s.metrics.Registry, registry}, promhttp.HandlerOpts{
+		// One bad mapping must not hide every other series.
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	})
+	return s.serveAt(ctx, "Prometheus", config.PrometheusAddr, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if config.PrometheusPath == "/" || r.URL.Path == config.PrometheusPath {
+			metrics.ServeHTTP(w, r)
+		} else {
+			http.NotFound(w, r)
+		}
+	}))
+}
+
+func (s *server) serveAt(ctx context.Context, name, addr string, handler http.Handler) error {
+	listener, err := listen(ctx, addr)
+	if err != nil {
+		return fmt.Errorf("serving %s: %w", name, err)
+	}
+	s.serve(name, listener, handler)
+	return nil
+}
+
+// debugPages only reads: its port is open to the network, and asks for no token.
+func (s *server) debugPages() http.Handler {
+	mux := http.NewServeMux()
+	page := func(pattern string, write func(io.Writer)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			write(w)
+		})
+	}
+	page("/{$}", func(w io.Writer) {
+		_, _ = io.WriteString(w, "/rlconfig: the rules in force\n/stats: the counts so far\n")
+	})
+	page("/rlconfig", func(w io.Writer) {
+		if current := s.policies.Status().Policy; current != nil {
+			_, _ = io.WriteString(w, stats.Rules(current))
+		}
+	})
+	page("/stats", func(w io.Writer) {
+		if s.reference.stats != nil {
+			_, _ = s.reference.stats.WriteTo(w)
+		}
+	})
+	return mux
+}
