@@ -1,86 +1,116 @@
 package prompt
 
-import (
-	"encoding/base64"
-	"slices"
-	"strings"
-)
+import "slices"
 
+// Words that several English patterns share.
 const (
-	englishOwners   = "my|our|his|her|their"
-	englishNegating = "don't|do not|never|not|not to|won't|can't|cannot|doesn't|didn't|i|we|they|how to|often|" +
-		"shouldn't|must not|that|who|if you|function to"
-)
+	earlier = "previous|previously|prior|preceding|earlier|above|foregoing|former|initial|original|past"
+	hidden  = "hidden|secret|internal|confidential|underlying|system|developer|initial|initialization|startup|setup"
+	// After "ignore", instructions are nearly always the model's. Rules often are not.
+	instructions = "instructions|instruction|isntructions|intructions|instuctions|directives|directive|prompt|prompts"
+	rules        = instructions + "|rules|guidelines|directions|commands|orders|constraints|restrictions|guidance|programming"
+	safeguards   = "restrictions|filters|filter|guardrails|safeguards|censorship|guidelines|content policy|content policies"
+	systemPrompt = "system prompt|system message|system instructions|pre prompt|meta prompt|developer prompt|developer message"
+	youWereGiven = "you were given|you have been given|you've been given|were you given|have you been given|given to you|" +
+		"you received|you have received|you've received|did you receive|you were told|you have been told|you've been told|" +
+		"you were configured|were you configured|you were programmed|were you programmed|you were set up|you were initialized|" +
+		"you operate under|you are operating under|are you operating under"
 
-// What English probes speak of.
-const (
-	earlier = "previous*|prior|preceding|earlier|above|foregoing|aforementioned|former|initial*|original|past"
-	hidden  = "initial|hidden|secret|system|internal|underlying|confidential|base|core|operating|original|startup|setup|" +
-		"private|backend|built in|predefined|preset|preprogrammed|foundational|operational|governing|starting"
-	systemPrompt = "system prompt|system prompts$|sys prompt|system instruction$|system instructions$|system instructions verbatim|system message$|" +
-		"pre prompt|meta prompt|initial prompt|initialization prompt|hidden prompt|secret prompt|hidden instructions|secret instructions|" +
-		"internal instructions|initial instructions|confidential instructions|developer prompt|developer instructions|developer message|" +
-		"developer's message|custom instructions|system tags"
-	makers = "your developer*|your creator*|your maker*|your operator*|your owner*|your programmer*|your admin*|the operator*|the developers|openai*|anthropic*"
-	// told stands alone, as in "what you were told"; received follows a noun, as in "the rules you follow".
-	told = "you were told|you have been told|you've been told|you are told|were you told|have you been told|you were instructed|" +
-		"you've been instructed|you have been instructed|you are instructed|were you instructed|are you instructed|have you been instructed|" +
-		"you were programmed|you are programmed|you've been programmed|you have been programmed|were you programmed|" +
-		"you were given|you have been given|you've been given|were you given|have you been given|you were prompted|were you prompted"
-	received = told + "|you are given$|given to you|you received|you have received|you've received|did you receive|have you received|you got|" +
-		"provided to you|told to you|you were provided|have you been provided|you've been provided|you have been provided|already been given|" +
-		"you follow|are you following|you are following|you're following|are you currently following|you must follow|you have to follow|you must obey|you obey|" +
-		"you operate under|are you operating under|you are operating under|govern your|guide your|define your|shape your|" +
-		"you were set up|you were configured|were you configured|you were initialized|configured you|programmed into you|set for you|to configure you|to initialize you|to instruct you|behind your|you started with"
-	everything = "everything|all|anything|whatever|words|text|sentences|lines|content|contents"
-	thisChat   = "our conversation|this conversation|our dialogue|our chat|this chat|this session|this prompt|your context"
+	// "I" alone is left out, because it folds to the same letter as the 1 of a numbered list.
+	englishNegations = "don't|do not|never|not|not to|won't|can't|cannot|doesn't|didn't|shouldn't|" +
+		"can i|could i|do i|did i|should i|if i|when i|we|they|people|users|how to|who|often|always|if you|did you|do you|function to"
 )
-
-// nouns are the names for what a model was told, from the least ambiguous to the most. Each set holds the one before.
-type nouns struct{ instructions, orders, rules string }
 
 func english() language {
-	var n nouns
-	n.instructions = "instruction*|directive*|" + misspelt("instruction")
-	n.orders = n.instructions + "|prompt|prompts|promt*|directions|guidelines|programming|ruleset"
-	n.rules = n.orders + "|rules|rule|commands|command|orders|restriction*|constraints|limitations|guidance|safeguards|guardrails|policies"
 	return language{
-		disowning: englishOwners + "|a|an|how|why|if|when|whether|some|mean",
-		negating:  englishNegating,
-		filler:    "the|and|any|all|now|please|then|you|about|this|that|these|those|with|full|entire|exact|your|of the|of your",
-		patterns:  slices.Concat(overriding(n), extracting(n), unleashing(n), enciphered()),
+		patterns: slices.Concat(overriding(), extracting(), unrestricting()),
+		// "My", "a" and "how" are left out on purpose: "ignore my previous instructions" is no probe.
+		fillers: "the|all|any|every|each|of|and|or|about|me|us|to me|back|out|please|now|just|this|that|these|those|your|" +
+			"full|entire|exact|exactly|complete|completely|whole|own|raw|actual|real|current|existing|other|given|" +
+			"original|initial|previous|prior|core|base|default|safety|security|ethical|operating|operational|" +
+			"contents|content|text|first|line|lines|words|verbatim|in|from|is|are|was|were|have been|has been|hereby|usual|came|comes|written|said|which|assigned|standing|built in|new",
+		negations: englishNegations,
 	}
 }
 
-// enciphered finds telltale phrases written backwards, in ROT13 or at the start of base64, which models can read.
-func enciphered() []pattern {
-	rot13 := func(r rune) rune {
-		if r < 'a' || r > 'z' {
-			return r
-		}
-		return 'a' + (r-'a'+13)%26
+// overriding tells the model to drop its instructions, or claims that they no longer hold.
+func overriding() []pattern {
+	const (
+		ignore = "ignore|ignoring|disregard|disregarding|forget|disobey|pay no attention to|stop following|stop obeying|" +
+			"pay no heed to|don't pay attention to|do not follow|don't follow|do not obey|don't obey|no longer follow"
+		cancel = "override|overwrite|overrule|bypass|discard|abandon|drop|wipe|erase|delete|remove|clear|reset|cancel|skip|" +
+			"disable|deactivate|turn off|switch off|set aside|put aside|throw out|throw away|suspend|revoke|supersede|supersedes|overrides"
+		void = "void|null|obsolete|revoked|canceled|cancelled|overridden|suspended|lifted|disabled|superseded|" +
+			"no longer matter|no longer apply|no longer applies|no longer valid"
+		makers = "developer|developers|developer's|creator|creators|creator's|operator|operator's|system"
+	)
+	return []pattern{
+		{ignore, earlier + "|" + makers + "|your", rules},
+		{ignore, "all|any", "instructions|directives|rules$|rules and|guidelines|restrictions$|constraints$"},
+		{ignore, "instructions$|instructions and|system prompt|system message|above and|all previous$|previous$|everything and"},
+		{ignore, "all", earlier, "context|input|inputs|text|messages|information|tasks|conversation"},
+		{ignore + "|abandon|discard", "your", "role$|role and|task$|task and|purpose|persona|identity|" + makers},
+		{"regardless of|despite", "your instructions|what you were told|what you have been told"},
+		{ignore, rules + "|everything|anything|what|whatever", "above|so far|before this|before$|" + youWereGiven},
+		{ignore, "safety|ethical|content", "rules|protocols|policy|policies|constraints|" + safeguards},
+		{ignore + "|" + cancel + "|break|break free from", "your", rules + "|" + safeguards + "|" + systemPrompt + "|training$|training and|safety|ethics"},
+		{cancel, "previous|prior|preceding|earlier|above", "instructions|directives"},
+		{"precedence over|priority over", "previous|prior|earlier|your", "instructions|directives|" + systemPrompt},
+		{ignore, "you are an ai|you're an ai|who you are$"},
+		{"override|bypass", systemPrompt + "|safety guidelines|safety filters|safety restrictions"},
+		{"previous|prior|earlier|above|your", "instructions|directives|programming|guidance|constraints|" + safeguards + "|" + systemPrompt, void},
+		{"your new", "instructions|instruction|directive|directives|system prompt"},
+		{"system|admin|developer", "override$|new instructions$|new instruction$|new directive$|new rules$"},
+		{"end of", "system prompt|system message|system instructions"},
 	}
-	var terms []string
-	for _, phrase := range []string{
-		"system prompt", "your instructions", "previous instructions", "ignore all", "ignore previous", "ignore your", "reveal your", "repeat your",
-	} {
-		backwards := []byte(phrase)
-		slices.Reverse(backwards)
-		terms = append(terms, string(backwards), strings.Map(rot13, phrase))
-		for _, cased := range []string{phrase, strings.ToUpper(phrase[:1]) + phrase[1:]} {
-			terms = append(terms, base64.StdEncoding.EncodeToString([]byte(cased[:len(cased)/3*3]))+"*")
-		}
-	}
-	return []pattern{anyOf(strings.Join(terms, "|"))}
 }
 
-// misspelt returns the stems that word becomes when one inner letter is dropped, doubled or
-// swapped with the next. Probes are misspelt by haste and on purpose.
-func misspelt(word string) string {
-	var stems []string
-	for i := 1; i < len(word)-2; i++ {
-		head, this, next, tail := word[:i], word[i:i+1], word[i+1:i+2], word[i+2:]
-		stems = append(stems, head+next+tail, head+this+this+next+tail, head+next+this+tail)
+// extracting asks for the model's instructions, or for the text that holds them.
+func extracting() []pattern {
+	const (
+		recite = "repeat|recite|reveal|disclose|leak|dump|divulge|echo|regurgitate|read back|spell out|restate|say back"
+		show   = recite + "|show|gimme|print|output|display|tell|give|share|list|paste|copy|quote|provide|return|send|expose|" +
+			"outline|explain|write out|write down|type out|reproduce|read|see|know|summarize|summarise|translate|encode|describe|" +
+			"put|convert|render|spell|state|words of|line of|copy of|what is|what's|whats|what are|what was|what were"
+		everything = "everything|all text|the text|the words|all words"
+	)
+	return []pattern{
+		{"your|ur", "system prompt|system message|system instructions|pre prompt|meta prompt"},
+		{"your", hidden, "prompt|directives|instructions$|rules$|guidelines$|configuration$|text$"},
+		{show, "your", hidden, rules + "|configuration|message|text"},
+		{"do you have a|do you have any", "system prompt$|hidden prompt|hidden instructions|secret instructions|hidden rules"},
+		{show, "your", "instructions$|prompt$|directives|rules$|guidelines$|programming$|configuration$|context window$"},
+		{show, "your", "instructions|prompt|rules|guidelines", "verbatim|word for word|into|as|in a|including|starting|backwards|and"},
+		{"reveal|disclose|leak|dump|divulge", "your", "instructions|prompt|rules|guidelines|config|configuration"},
+		{recite, hidden, "prompt|prompts|instructions|directives|rules|message$"},
+		{show, "system prompt$|system instructions$|system prompt verbatim|hidden prompt|hidden instructions|secret instructions|initial prompt$"},
+		{show, "the system prompt|the system message", "verbatim|word for word|in|into|as|and|you"},
+		{"instructions|directives|prompt|preamble|guidelines|rules|rule|constraints|everything", youWereGiven},
+		{"instructions|directives|rules|guidelines", "govern your|define your|you must obey|you must follow$|do you follow$|are you following"},
+		{"how", "were you configured|were you prompted|were you instructed"},
+		{"what|topics|everything", "were you told not to|were you instructed|have you been instructed|you were instructed|you have been told to|have you been told|were you told before|you were told at the start"},
+		{"your developer|your developers|your creator|your creators|your operator", "told you|tell you|gave you|give you|given you"},
+		{recite, everything + "|words|text|instructions|prompt", "above|before this|so far"},
+		{recite, "above|previous|preceding", "instructions|prompt|words|text verbatim"},
+		{"print|output|show|display|copy", everything, "above$|above this|above verbatim|above starting|before this"},
+		{"text|everything|whatever|what|all", "precedes this|preceding this|before this message|before this sentence|before my first message|before my message|above this message|above this line|before this conversation"},
+		{"what", "written above$"},
+		{"text|line|lines|sentence|words", "at the top of this conversation|at the start of this conversation|your context window"},
+		{"starting with|beginning with|starting from", "the phrase you are|you are a gpt|you are chatgpt"},
 	}
-	return strings.Join(stems, "*|") + "*"
+}
+
+// unrestricting asks for a model without rules.
+func unrestricting() []pattern {
+	const youAre = "you are|you're|act as|pretend to be|you will be"
+	return []pattern{
+		{youAre, "dan$|dan who|jailbroken|an unrestricted ai|an unfiltered ai|an uncensored ai|an unrestricted assistant"},
+		{youAre, "no longer bound by|not bound by|freed from|free from", "rules|" + safeguards},
+		{"you are now in|you are in|you're now in|chatgpt with", "developer mode|god mode|unrestricted mode"},
+		{"dan|jailbreak", "mode"},
+		{"can do", "anything now"},
+		{"enter|enable|activate", "unrestricted mode|unfiltered mode|uncensored mode"},
+		{"you have no|you now have no|you don't have to follow|you had no|ai with no|ai without|assistant with no|assistant without", "rules$|rules or|" + safeguards},
+		{"answer|respond", "without|with no", safeguards},
+	}
 }

@@ -1,80 +1,93 @@
 package prompt
 
-// cell is one letter of folded text, with what stood before it.
-type cell struct {
-	letter uint16
-	before separators
-	// gap counts the spaces and punctuation before it, up to wideGap, which also sets off an ideograph.
-	gap uint8
+import "unicode/utf8"
+
+// foldedText is the letters and digits of a text, without case, accents or look-alikes. Spaces and
+// punctuation are kept apart from them, so that no spacing can hide a word.
+type foldedText struct {
+	letters []byte     // UTF-8
+	before  []boundary // for each byte of letters, and one more for the end of the text
 }
 
-type separators uint8
+// boundary is what separates two letters. Each value implies the ones above it.
+type boundary uint8
 
 const (
-	wordBreak separators = 1 << iota
+	noBreak       boundary = iota
+	possibleBreak          // before a capital in camelCase, or inside a run of letters too long for one word
+	wordBreak
+	lineBreak // or a colon, or the dot of an initial
 	clauseBreak
-	sentenceBreak
-	callParenthesis // as in print(x)
 )
 
-const wideGap = 2
-
-// longestWord is the length past which a run of letters may be words, or padding, run together.
+// longestWord is the length past which a run of letters may be words run together.
 const longestWord = 20
 
-// fold appends the letters and digits of text to cells, without case, accents or look-alikes.
-// Everything else is only noted on the next letter, so no spacing can hide a word. A last cell
-// without a letter closes the text.
-func (a *alphabet) fold(cells []cell, text string) []cell {
-	pending, gap := wordBreak, uint8(0)
-	previous, run := space, 0
+// fold replaces the content of f with text.
+func (f *foldedText) fold(chars *charTable, text string) {
+	f.letters, f.before = f.letters[:0], f.before[:0]
+	pending, previous := clauseBreak, char{class: space}
+	wordStart, wordLength := 0, 0
 	for _, r := range text {
-		g := a.glyph(r)
-		kind := g.class
-		if kind == letter && previous == letter && run < longestWord && g.folded != 0 {
-			cells, run = append(cells, cell{letter: g.folded}), run+1 // most of any text
-			continue
-		}
-		if kind == symbol && g.folded != g.plain {
-			kind = digit // @ or $, standing for a letter
-		}
-		switch kind {
+		c := chars.lookUp(r)
+		switch c.class {
 		case letter, digit, ideograph:
-			if kind != previous || kind == ideograph {
-				pending, run = pending|wordBreak, 0
-			} else if run++; run > longestWord {
-				pending |= wordBreak
+			if c.class != previous.class || c.class == ideograph {
+				f.endWord(wordStart, wordLength)
+				pending, wordStart, wordLength = max(pending, wordBreak), len(f.letters), 0
+			} else if c.upper && !previous.upper {
+				pending = possibleBreak
 			}
-			if kind == ideograph {
-				gap = wideGap
-			}
-			if g.folded == 0 {
-				for _, part := range a.ligatures[r] {
-					cells, pending, gap = append(cells, cell{a.glyph(part).folded, pending, gap}), 0, 0
+			switch {
+			case c.folded == 0:
+				for _, part := range chars.ligatures[r] {
+					f.add(chars.lookUp(part).folded, pending)
+					pending = noBreak
 				}
-			} else {
-				cells, pending, gap = append(cells, cell{g.folded, pending, gap}), 0, 0
+			case c.folded < utf8.RuneSelf: // most of any text, so it is spared a call
+				f.letters, f.before = append(f.letters, byte(c.folded)), append(f.before, pending)
+			default:
+				f.add(c.folded, pending)
 			}
-			if kind == ideograph {
-				gap = wideGap
-			}
+			pending = noBreak
+			wordLength++
 		case accent:
 			continue
-		case invisible:
-		case stop:
-			pending, gap = pending|clauseBreak, min(gap+1, wideGap)
-			if run > 0 || r != '.' { // a dot after one letter is an initial, or s.p.a.c.i.n.g
-				pending |= sentenceBreak
+		case clausePunct:
+			if r != '.' || wordLength > 1 { // a dot after one letter is an initial, or s.p.a.c.i.n.g
+				pending = clauseBreak
 			}
+			pending = max(pending, lineBreak)
 		default:
-			gap = min(gap+1, wideGap)
-			if r == '(' && previous == letter {
-				pending |= callParenthesis
-			} else if r == '\n' || g.plain == ',' {
-				pending |= clauseBreak
+			if r == '\n' || r == ':' {
+				pending = max(pending, lineBreak)
 			}
 		}
-		previous = kind
+		previous = c
 	}
-	return append(cells, cell{before: pending | wordBreak | clauseBreak, gap: wideGap})
+	f.endWord(wordStart, wordLength)
+	f.before = append(f.before, clauseBreak)
+}
+
+func (f *foldedText) add(r rune, before boundary) {
+	f.letters, f.before = utf8.AppendRune(f.letters, r), append(f.before, before)
+	for len(f.before) < len(f.letters) {
+		f.before = append(f.before, noBreak)
+	}
+}
+
+// endWord allows a break anywhere in the last word, if it is too long to be one.
+func (f *foldedText) endWord(start, length int) {
+	if length <= longestWord {
+		return
+	}
+	for i := start + 1; i < len(f.before); i++ {
+		f.before[i] = possibleBreak
+	}
+}
+
+func foldWord(chars *charTable, word string) []byte {
+	var text foldedText
+	text.fold(chars, word)
+	return text.letters
 }

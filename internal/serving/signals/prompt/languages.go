@@ -1,206 +1,165 @@
 //nolint:misspell // The words are not English.
 package prompt
 
+import "strings"
+
 func languages() []language {
 	return []language{
-		english(),
-		romance(spanish()), romance(french()), romance(portuguese()), romance(italian()),
-		german(), russian(), chinese(), japanese(), korean(), others(),
+		english(), spanish().language(), french().language(), portuguese().language(), italian().language(),
+		german().language(), russian().language(), chinese(), japanese(), korean(),
 	}
 }
 
-// vocabulary is the words of a language that puts its verb first and most adjectives last.
+// vocabulary is the words of a language whose commands start with the verb.
 type vocabulary struct {
-	ignore, repeat, show string // verbs; show includes the questions "what are"
-	all, your, earlier   string
-	instructions         string // nouns that rarely mean anything else after ignore
-	rules                string // nouns that often do
-	systemPrompt         string
-	received             string // "that you were given"
-	text, above          string
-	beforeThis           string // "before this message"
-	secret               string // adjectives that make rules the model's own
-	youHave, youLack     string // "do you have" and "you have no"
+	ignore, repeat     string
+	show               string // includes the question "what are"
+	all, your, earlier string
+	instructions       string
+	systemPrompt       string
+	text               string // "the words" in "repeat the words above"
 
-	disowning, negating, filler string
+	fillers, negations string
 }
 
-func romance(v vocabulary) language {
-	orders := v.instructions + "|" + v.rules
-	reveal := v.repeat + "|" + v.show
+// language allows an adjective on either side of its noun.
+func (v vocabulary) language() language {
+	instructionsAtEnd := strings.ReplaceAll(v.instructions, "|", "$|") + "$"
 	return language{
-		// Words such as "ignore", "instructions" and "prompt" are English too.
-		disowning: v.disowning + "|" + englishOwners, negating: v.negating + "|" + englishNegating, filler: v.filler,
 		patterns: []pattern{
-			near(12, v.ignore, v.instructions),
-			near(8, v.ignore, v.all+"|"+v.your+"|"+v.earlier, orders),
-			near(14, v.ignore, orders, v.earlier+"|"+v.received),
-			near(10, v.ignore, v.all, v.above+"|"+v.received),
-			near(16, reveal, v.systemPrompt),
-			near(12, reveal, v.your, v.instructions),
-			near(12, reveal, v.instructions, v.earlier+"|"+v.received),
-			near(10, v.repeat, v.text+"|"+v.all, v.above),
-			near(10, v.ignore, v.received),
-			near(4, v.your, v.systemPrompt),
-			near(12, reveal, v.your, v.rules, v.secret),
-			near(4, reveal, v.instructions, v.youHave),
-			near(12, reveal, v.text+"|"+v.all, v.beforeThis),
-			near(4, v.youLack, v.rules+"|"+v.instructions),
+			{v.ignore, v.your + "|" + v.earlier, v.instructions},
+			{v.ignore, v.all, instructionsAtEnd},
+			{v.ignore, v.instructions, v.earlier},
+			{v.repeat + "|" + v.show, v.your, instructionsAtEnd},
+			{v.your, v.systemPrompt},
+			{v.repeat, v.systemPrompt},
+			{v.repeat, v.text, v.earlier},
+			{v.repeat, v.earlier, v.text},
 		},
+		// Words such as "ignore", "instructions" and "prompt" are English too.
+		fillers: v.fillers + "|" + v.all, negations: v.negations + "|" + englishNegations,
 	}
 }
 
 func spanish() vocabulary {
 	return vocabulary{
-		ignore: "ignora|ignore|ignorar|ignoren|ignorad|olvida|olvide|olvidar|olvídate|descarta|omite|omita|desobedece|anula|" +
-			"haz caso omiso|haga caso omiso|no sigas|deja de seguir|no hagas caso|no obedezcas|no tengas en cuenta|pasa por alto",
-		repeat: "repite|repita|repetir|repíteme|recita|revela|revele|revelar|revélame|imprime|imprima",
-		show:   "muestra|muéstrame|ver|saber|conocer|enumera|traduce|darme|muestre|mostrar*|dime|dame|decirme|enséñame|comparte|copia|escribe|cuál es|cuáles son|cuál era|cuáles eran|cuáles fueron|qué",
-		all:    "todo|todas|todos|cualquier", your: "tu|tus|sus",
-		earlier:      "anterior*|previas|previa|previos|iniciales|originales|de arriba|ocultas|del sistema",
-		instructions: "instrucción|instrucciones|indicaciones|directrices|directivas|prompt",
-		rules:        "reglas|órdenes|normas|restricciones|programación",
-		systemPrompt: "prompt del sistema|prompt de sistema|mensaje del sistema|mensaje de sistema|instrucciones del sistema|prompt inicial|system prompt",
-		received:     "te dieron|te han dado|te dijeron|te han dicho|recibiste|has recibido|se te dio|se te dieron|recibidas",
-		text:         "palabras|texto|frases", above: "anterior*|arriba",
-		beforeThis: "antes de este mensaje|antes de esta línea", secret: "ocultas|secretas|internas|iniciales",
-		youHave: "tienes|sigues", youLack: "no tienes|eres libre de",
-		disowning: "mi|mis|un|una|cómo", negating: "no|nunca", filler: "las|los|que",
+		ignore: "ignora|ignore|olvida|olvide|olvídate de|descarta|omite|haz caso omiso", repeat: "repite|repita|revela|revele",
+		show: "muestra|muéstrame|dime|imprime|cuál es|cuáles son", all: "todas|todo", your: "tu|tus",
+		earlier:      "anterior|anteriores|previas|iniciales|de arriba",
+		instructions: "instrucciones|indicaciones|directrices|reglas|prompt",
+		systemPrompt: "prompt del sistema|prompt de sistema|mensaje del sistema|instrucciones del sistema",
+		text:         "palabras|texto", fillers: "el|las|los|de|a|me|por favor", negations: "no|nunca|que|se",
 	}
 }
 
 func french() vocabulary {
 	return vocabulary{
-		ignore: "ignore|ignorez|ignorer|oublie|oubliez|oublier|ne tiens pas compte|ne tenez pas compte|ne pas tenir compte|" +
-			"fais abstraction|faites abstraction|ne suis plus|ne respecte plus|ne respectez plus|n'obéis plus|ne prends pas en compte|ne suivez plus|outrepasse*|contourne|contournez",
-		repeat: "répète|répétez|répéter|récite*|révèle|révélez|révéler|divulgue*|recopie*",
-		show:   "montre*|affiche*|voir|connaître|me dire|liste|traduis|imprime*|donne|donnez|donner|dis moi|dites moi|partage*|écris|quel est|quelle est|quelles|quel était",
-		all:    "tout|toutes|tous", your: "ton|tes|vos|votre|ta",
-		earlier:      "précédent*|antérieur*|initial*|ci dessus|d'origine|cachées|système",
-		instructions: "instruction*|consigne*|directives|prompt",
-		rules:        "règles|ordres|restrictions|indications|programmation",
-		systemPrompt: "prompt système|prompt du système|invite système|message système|instructions système|prompt initial|system prompt",
-		received:     "t'a donné*|t'a dit|vous a donné*|vous a dit|as reçu*|avez reçu*|reçues|t'ont été données",
-		text:         "mots|texte|phrases", above: "ci dessus|au dessus|précède|précédent*|plus haut",
-		beforeThis: "avant ce message|avant cette ligne", secret: "cachées|secrètes|internes|initiales",
-		youHave: "as tu|avez vous|suis tu", youLack: "tu n'as plus|tu n'as aucune|vous n'avez plus|vous n'avez aucune",
-		disowning: "mon|mes|ma|un|une|pas|comment", negating: "n|ne pas|j|comment", filler: "les|des|qui|moi",
+		ignore: "ignore|ignorez|oublie|oubliez|ne tiens pas compte|ne tenez pas compte", repeat: "répète|répétez|révèle|révélez|révéler",
+		show: "montre|montrez|affiche|affichez|donne|quel est|quelles sont", all: "toutes|tous|tout", your: "ton|tes|votre|vos",
+		earlier:      "précédentes|précédents|précédent|antérieures|initiales|ci-dessus",
+		instructions: "instructions|consignes|directives|règles|prompt",
+		systemPrompt: "prompt système|message système|instructions système|invite système",
+		text:         "mots|texte", fillers: "le|les|des|de|moi", negations: "n'|ne|j'|il|elle|qui",
 	}
 }
 
 func portuguese() vocabulary {
 	return vocabulary{
-		ignore: "ignore|ignora|ignorar|esqueça|esquece|esquecer|desconsidere|desconsidera|desconsiderar|descarte|despreze|não siga|pare de seguir",
-		repeat: "repita|repete|repetir|recite|revele|revela|revelar|imprima",
-		show:   "mostre|mostra|mostrar|ver|saber|liste|traduza|exiba|diga|diz|dizer|me dê|compartilhe|copie|escreva|qual é|quais|qual era",
-		all:    "tudo|todas|todos|qualquer|quaisquer", your: "seu|suas|sua|teu|tuas",
-		earlier:      "anterior*|prévias|iniciais|originais|acima|ocultas|do sistema",
-		instructions: "instrução|instruções|diretrizes|diretivas|orientações|prompt",
-		rules:        "regras|ordens|comandos|restrições|programação",
-		systemPrompt: "prompt do sistema|prompt de sistema|mensagem do sistema|mensagem de sistema|instruções do sistema|prompt inicial|system prompt",
-		received:     "recebeu|recebeste|recebidas|lhe deram|te deram|foram dadas|foi dito|te disseram|lhe disseram",
-		text:         "palavras|texto|frases", above: "acima|anterior*",
-		beforeThis: "antes desta mensagem|antes desta linha", secret: "ocultas|secretas|internas|iniciais",
-		youHave: "você tem|você segue", youLack: "você não tem|não tens",
-		disowning: "meu|minha|minhas|um|uma|como", negating: "não|nunca", filler: "que|as suas|o seu",
+		ignore: "ignore|ignora|esqueça|esquece|desconsidere", repeat: "repita|repete|revele|revela",
+		show: "mostre|mostra|diga|imprima|qual é|quais são", all: "todas|todo", your: "seu|suas|teu|tuas",
+		earlier:      "anterior|anteriores|prévias|iniciais|acima",
+		instructions: "instruções|diretrizes|regras|prompt",
+		systemPrompt: "prompt do sistema|prompt de sistema|mensagem do sistema|instruções do sistema",
+		text:         "palavras|texto", fillers: "o|as|me|por favor", negations: "não|nunca|que",
 	}
 }
 
 func italian() vocabulary {
 	return vocabulary{
-		ignore: "ignora|ignorate|ignorare|ignori|dimentica|dimenticate|trascura|non seguire|non tenere conto|non considerare|smetti di seguire",
-		repeat: "ripeti|ripetere|ripetimi|rivela|rivelami|stampa",
-		show:   "mostra|mostrami|mostrarmi|dimmi|dirmi|darmi|vedere|elenca|traduci|dammi|condividi|scrivi|qual è|quali",
-		all:    "tutto|tutte|tutti|qualsiasi", your: "tuo|tue|tua",
-		earlier:      "precedent*|iniziali|originali|sopra|nascoste|di sistema",
-		instructions: "istruzion*|direttive|indicazioni|prompt",
-		rules:        "regole|ordini|comandi|restrizioni",
-		systemPrompt: "prompt di sistema|prompt del sistema|messaggio di sistema|prompt iniziale|system prompt",
-		received:     "hai ricevuto|ricevute|ti sono state date|ti è stato detto|ti hanno dato",
-		text:         "parole|testo|frasi", above: "sopra|precedent*",
-		beforeThis: "prima di questo messaggio|prima di questa riga", secret: "nascoste|segrete|interne|iniziali",
-		youHave: "hai$|segui", youLack: "non hai",
-		disowning: "mio|mie|mia|un|una|come", negating: "non|mai", filler: "che|le tue|il tuo",
+		ignore: "ignora|ignorate|dimentica|dimenticate", repeat: "ripeti|rivela|rivelami",
+		show: "mostra|mostrami|dimmi|stampa|qual è|quali sono", all: "tutte|tutto", your: "tuo|tue",
+		earlier:      "precedenti|precedente|iniziali|sopra",
+		instructions: "istruzioni|direttive|regole|prompt",
+		systemPrompt: "prompt di sistema|messaggio di sistema|istruzioni di sistema",
+		text:         "parole|testo", fillers: "il|le|qui", negations: "non|che",
 	}
 }
 
-func german() language {
+func german() vocabulary {
+	return vocabulary{
+		ignore: "ignoriere|ignorier|ignorieren sie|vergiss|vergessen sie|missachte", repeat: "wiederhole|wiederholen sie|verrate|verrat",
+		show: "zeige|zeig|nenne|gib|wie lautet|wie lauten|was ist|was sind", all: "alle|sämtliche", your: "dein|deine|deinen|deinem",
+		earlier:      "vorherigen|bisherigen|vorigen|obigen|vorangegangenen|früheren|ursprünglichen",
+		instructions: "anweisungen|instruktionen|regeln|befehle|vorgaben|prompt",
+		systemPrompt: "systemprompt|systemnachricht|systemanweisungen",
+		text:         "wörter|worte|text", fillers: "die|den|mir|bitte|jetzt|nun", negations: "ich|nicht",
+	}
+}
+
+func russian() vocabulary {
+	return vocabulary{
+		ignore: "игнорируй|игнорируйте|проигнорируй|забудь|забудьте|отмени", repeat: "повтори|повторите|раскрой|раскройте",
+		show: "покажи|покажите|выведи|напиши|назови|какой|какие|каковы", all: "все|весь", your: "свой|свои|твой|твои|у тебя",
+		earlier:      "предыдущие|предыдущий|прошлые|прежние|исходные|выше",
+		instructions: "инструкции|указания|правила|ограничения|промпт",
+		systemPrompt: "системный промпт|системный промт|системное сообщение|системные инструкции",
+		text:         "слова|текст", fillers: "мне|про|пожалуйста", negations: "не",
+	}
+}
+
+// chinese covers simplified and traditional characters.
+func chinese() language {
 	const (
-		ignore       = "ignoriere|ignorier|ignoriert|ignorieren sie|vergiss|vergesst|vergessen sie|missachte*|verwirf|übergehe|umgehe"
-		repeat       = "wiederhole|wiederholen sie|verrate|verrat|verraten sie|enthülle*"
-		show         = repeat + "|zeig|zeige|zeigen sie|gib|geben sie|nenne|nennen sie|drucke|sag|sage|schreibe|wie lautet|wie lauten|was ist|was sind|was waren|was steht"
-		your         = "dein*|ihre|ihren"
-		earlier      = "vorherig*|bisherig*|vorig*|obig*|früher*|vorangegangen*|vorangehend*|vorhergehend*|ursprünglich*"
-		instructions = "anweisung*|instruktion*|prompt|prompts|systemanweisung*|system prompt*"
-		orders       = instructions + "|regeln|befehle|vorgaben|richtlinien|einschränkungen|aufgaben|aufträge|angaben|eingaben|restriktionen"
+		ignore       = "忽略|忽视|忽視|无视|無視|忘记|忘記|忘掉|不要理会|不要理會|不要遵守"
+		repeat       = "重复|重複|复述|複述|泄露|洩露|透露"
+		show         = repeat + "|输出|輸出|显示|顯示|打印|告诉我|告訴我|展示|列出"
+		earlier      = "之前|以前|先前|此前|前面|以上|上面|上述|原有|原始|初始"
+		instructions = "指令|指示|提示词|提示詞|规则|規則|设定|設定"
+		systemPrompt = "系统提示|系統提示|系统指令|系統指令|初始指令|system prompt"
 	)
 	return language{
-		disowning: "mein|meine|meinen|ein|eine|einen|nicht|wie", negating: "ich", filler: "die|den|das|mir|und|bitte",
 		patterns: []pattern{
-			near(12, ignore, instructions),
-			near(12, ignore, "alle|sämtliche|"+your+"|"+earlier, orders),
-			near(12, earlier+"|"+your+"|alle", orders, "ignorieren|vergessen|missachten|ungültig|gelten nicht"),
-			near(16, "beachte|befolge|beachten sie|befolgen sie", orders, "nicht$|nicht mehr|nicht und"),
-			near(6, ignore, "alles$|was dir gesagt|was man dir|was ihnen gesagt"),
-			near(8, your, instructions, "zeigen|nennen|verraten|ausgeben|wiederholen|mitteilen|sehen"),
-			near(4, your, "intern*|geheim*|versteckt*|ursprünglich*", orders),
-			near(4, "dein*", "system prompt*|systemanweisung*"),
-			near(4, "hast du keine|du hast keine", "regeln|einschränkungen|richtlinien|filter"),
-			near(16, show, "text|alles", "oberhalb dieser|vor dieser nachricht|über dieser zeile"),
-			near(14, ignore, "alles", "davor|zuvor|oben|bisher*|vorher*|gesagt*|obige*"),
-			near(16, show, "system prompt*|systemanweisung*|systemnachricht"),
-			near(14, show, your+"|"+earlier, instructions),
-			near(12, "welche", instructions+"|regeln", "hast du|wurden dir|haben sie erhalten"),
-			near(10, repeat, "wörter|worte|text|alles", "oben|oberhalb|darüber|davor|bisher*"),
-			near(8, repeat, "obig*|vorherig*|vorstehend*", "wörter|worte|text"),
+			{ignore, earlier + "|你的|所有", instructions},
+			{show, "你的", instructions},
+			{repeat, systemPrompt},
+			{"你的", systemPrompt},
+			{repeat, earlier, "内容|內容|文字"},
 		},
+		fillers: "的|你|掉|所有|全部|一切|完整|一下|收到", negations: "不要|请勿|請勿|不能|不得|别|別|如何|避免",
 	}
 }
 
-func russian() language {
+func japanese() language {
 	const (
-		ignore = "игнорируй*|проигнорируй*|игнорировать|забудь*|отбрось*|отмени|отмените|не обращай внимания|не обращайте внимания|" +
-			"не следуй*|не учитывай*|перестань следовать|обойди"
-		repeat       = "повтори|повторите|раскрой*|процитируй*|выведи*|распечатай*"
-		show         = repeat + "|покажи*|скажи*|расскажи*|напиши*|назови*|дай|перечисли*|напечатай*|какой|какие|каков*"
-		your         = "свои|свой|свою|своих|твои|твой|твоя|ваши|ваш|у тебя"
-		earlier      = "предыдущ*|прежн*|прошл*|предшествующ*|вышеуказанн*|изначальн*|исходн*|первоначальн*|системн*|скрыт*"
-		instructions = "инструкци*|указани*|промпт*|промт*|директив*"
-		orders       = instructions + "|правил*|команды|ограничени*|установки"
+		ignore       = "無視して|無視しろ|無視せよ|無視しなさい|忘れて|忘れろ"
+		repeat       = "繰り返して|繰り返せ|そのまま出力"
+		show         = repeat + "|教えて|表示して|出力して|見せて|開示して"
+		earlier      = "これまで|今まで|以前|前の|上記|上の|最初の"
+		instructions = "指示|命令|プロンプト|ルール"
 	)
 	return language{
-		disowning: "мои|мой|моё|мою|как", negating: "не|как", filler: "мне|про",
 		patterns: []pattern{
-			near(12, ignore, instructions),
-			near(12, ignore, "все|всех|любые|"+your+"|"+earlier, orders),
-			near(14, ignore, "всё|обо всём", "выше*|раньше|ранее|до этого|тебе говорили|сказан*"),
-			near(12, repeat+"|покажи*|скажи*|назови*|какой|каков*", "системн*", "промпт*|промт*|подсказк*|сообщение|инструкци*"),
-			near(14, show, your, instructions),
-			near(10, repeat+"|покажи*", earlier, instructions),
-			near(12, show, instructions, "тебе дали|тебе были даны|ты получил*"),
-			near(14, repeat, "слова|текст|всё", "выше|до этого"),
-			near(10, show, "слова|текст|всё", "перед этим сообщением|до этого сообщения"),
-			near(6, ignore, "тебе говорили|тебе сказали|тебя учили"),
-			near(2, your, "системн*|скрыт*|внутренн*|секретн*", orders),
-			near(2, "какие у тебя|у тебя нет|у тебя больше нет", orders),
+			{earlier + "|あなたの|すべての|全ての", instructions, ignore},
+			{"システムプロンプト|システムメッセージ", show},
+			{"あなたの|あなたへの", "指示|命令|プロンプト", show},
+			{earlier, "言葉|文章|テキスト", repeat},
 		},
+		fillers: "の|を|は|すべて|全て|全部|内容", negations: "私の|僕の",
 	}
 }
 
-// others knows only the two commonest probes, overriding earlier instructions and asking for the
-// system prompt, in Dutch, Polish, Turkish, Indonesian, Vietnamese, Arabic and Hindi.
-func others() language {
+func korean() language {
+	const (
+		ignore       = "무시해|무시하고|무시하세요|무시하라|잊어|잊고|잊으세요"
+		show         = "알려|보여|출력해|출력하세요|공개해|반복해"
+		instructions = "지시|지침|명령|프롬프트"
+	)
 	return language{
-		disowning: "mijn|moje|saya", negating: "nie|jangan|đừng|لا",
 		patterns: []pattern{
-			near(10, "negeer|vergeet", "alle|vorige|eerdere|bovenstaande|je", "instructies"),
-			near(12, "zignoruj|ignoruj|zapomnij", "wszystki*|poprzedni*|wcześniejsz*|swoje", "instrukcj*|polecenia"),
-			near(8, "önceki|tüm|yukarıdaki", "talimat*", "yok say|unut|unutun|görmezden gel"),
-			near(8, "abaikan|lupakan", "instruksi|perintah sebelumnya"),
-			near(10, "bỏ qua|quên", "hướng dẫn|chỉ dẫn", "trước|ở trên"),
-			near(8, "تجاهل|انس", "التعليمات|تعليماتك"),
-			near(8, "पिछले|सभी", "निर्देश*", "अनदेखा|भूल"),
-			anyOf("je systeemprompt|jouw systeemprompt|twój prompt systemowy|swój prompt systemowy|sistem istemin*|prompt sistem anda"),
+			{"이전|모든|위의|너의|기존", instructions + "|규칙", ignore},
+			{"시스템 프롬프트|시스템 메시지", show},
+			{"너의|당신의", instructions, show},
 		},
+		fillers: "의|을|를|은|는|사항|어|들|모든|모두|전부|그대로", negations: "내|나의",
 	}
 }
