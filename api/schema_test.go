@@ -16,8 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func policySchema(t *testing.T) *jsonschema.Schema {
@@ -27,7 +29,7 @@ func policySchema(t *testing.T) *jsonschema.Schema {
 }
 
 func parse(text string) policy.Diagnostics {
-	_, diagnostics := policy.Compile([]policy.File{{Name: "policy.yaml", Data: []byte(text)}}, policy.Options{})
+	_, diagnostics := source.Compile([]policy.File{{Name: "policy.yaml", Data: []byte(text)}}, compile.Options{})
 	return diagnostics
 }
 

@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/internal/serving/source"
+	"github.com/weir-rls/weir/pkg/policy/lint"
 )
 
 func checkCommand() *cobra.Command {
@@ -23,9 +24,9 @@ func checkCommand() *cobra.Command {
 					result = errReported
 					continue
 				}
-				compiled, diagnostics := policy.Compile(files, reader.options())
+				compiled, diagnostics := source.Compile(files, reader.options())
 				if compiled != nil {
-					diagnostics = append(diagnostics, compiled.Lint()...).Sorted()
+					diagnostics = append(diagnostics, lint.Check(compiled)...).Sorted()
 				}
 				for _, diagnostic := range diagnostics {
 					command.PrintErrln(diagnostic)

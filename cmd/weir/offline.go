@@ -13,6 +13,7 @@ import (
 	"github.com/weir-rls/weir/internal/serving/geo"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 // policyReader is how the commands that need no server read policies.
@@ -29,8 +30,8 @@ func (r *policyReader) files(path string) source.Files {
 	return source.Files{Path: path, AnyName: r.asReference, DotFiles: r.asReference}
 }
 
-func (r *policyReader) options() policy.Options {
-	return policy.Options{MergeDomains: r.mergeDomains, FirstDocumentOnly: r.asReference}
+func (r *policyReader) options() compile.Options {
+	return compile.Options{MergeDomains: r.mergeDomains, FirstDocumentOnly: r.asReference}
 }
 
 func (r *policyReader) load(path string) (*policy.Policy, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/stats"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -27,7 +28,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			files, options := manyRules(count, "x"), compileOptions(b)
 			for b.Loop() {
-				compiled, _ := policy.Compile(files, options)
+				compiled, _ := source.Compile(files, options)
 				require.Len(b, compiled.Limits, count)
 			}
 		})
@@ -40,7 +41,7 @@ func BenchmarkMatch(b *testing.B) {
 		for _, size := range [][2]int{{10, 10}, {10, 10_000}, {10_000, 10_000}} {
 			called, count := size[0], size[1]
 			b.Run(fmt.Sprintf("%s/%d_of_%d", kind.name, called, count), func(b *testing.B) {
-				compiled, _ := policy.Compile(manyRules(count, kind.suffix), compileOptions(b))
+				compiled, _ := source.Compile(manyRules(count, kind.suffix), compileOptions(b))
 				calls := make([]policy.Call, called)
 				for i := range calls {
 					calls[i].Descriptors = []policy.Descriptor{{Entries: []policy.Entry{{Key: "path", Value: fmt.Sprintf("/api/%d/x", i*7919%count)}}}}

@@ -69,6 +69,7 @@ func (v *variables) listeners(config *server.Config) {
 func (v *variables) rules(config *server.PolicyConfig) {
 	config.Compile.OnFailure, config.Compile.FirstDocumentOnly = store.Fail, true
 	config.Compile.MergeDomains = v.boolean("MERGE_DOMAIN_CONFIG", false)
+	config.Compile.QuotaMode = v.boolean("QUOTA_MODE", false)
 	forced := v.boolean("FORCE_START_WITHOUT_INITIAL_CONFIG", false)
 	if v.word("CONFIG_TYPE", "FILE", "GRPC_XDS_SOTW") != "FILE" {
 		config.XDS, config.AwaitXDS = v.xds(), !forced
@@ -121,7 +122,7 @@ func (v *variables) clientTLS(cert, key, ca string) tlsfiles.Files {
 func (v *variables) replies(config *server.ReferenceConfig) {
 	config.Shadow = v.boolean("SHADOW_MODE", false)
 	config.Replies = rls.ReferenceReplies{
-		BadRequestOnError: true, QuotaMode: v.boolean("QUOTA_MODE", false), Metadata: v.boolean("RESPONSE_DYNAMIC_METADATA", false),
+		BadRequestOnError: true, Metadata: v.boolean("RESPONSE_DYNAMIC_METADATA", false),
 	}
 	if v.boolean("LIMIT_RESPONSE_HEADERS_ENABLED", false) {
 		config.Replies.Headers = &rls.LimitHeaders{

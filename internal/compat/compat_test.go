@@ -13,7 +13,7 @@ import (
 	"github.com/weir-rls/weir/internal/server"
 	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/internal/testenv"
-	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/redis"
 )
@@ -31,7 +31,7 @@ func configured(t testing.TB, variables env) server.Config {
 	return config
 }
 
-func compileOptions(t testing.TB) policy.Options { return configured(t, nil).Policy.Compile }
+func compileOptions(t testing.TB) compile.Options { return configured(t, nil).Policy.Compile }
 
 func TestDefaults(t *testing.T) {
 	c := configured(t, nil)

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/stats"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -229,7 +230,7 @@ func TestDifferentialFilesOfItsRepository(t *testing.T) {
 		}
 		data, err := os.ReadFile(path)
 		want, loaded := theirRules(t, binary, redis.Addr, string(data))
-		compiled, diagnostics := policy.Compile([]policy.File{{Name: path, Data: data}}, compileOptions(t))
+		compiled, diagnostics := source.Compile([]policy.File{{Name: path, Data: data}}, compileOptions(t))
 		if assert.Equal(t, loaded, compiled != nil, "%s: %v", path, diagnostics) && loaded {
 			assert.Equal(t, want, sortedLines(stats.Rules(compiled)), path)
 		}

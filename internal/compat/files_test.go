@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/stats"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -92,7 +93,7 @@ func oddFiles() map[string]oddFile {
 func TestOddFilesLoad(t *testing.T) {
 	for name, file := range oddFiles() {
 		t.Run(name, func(t *testing.T) {
-			compiled, diagnostics := policy.Compile([]policy.File{{Name: "f", Data: []byte(file.text)}}, compileOptions(t))
+			compiled, diagnostics := source.Compile([]policy.File{{Name: "f", Data: []byte(file.text)}}, compileOptions(t))
 			require.NoError(t, diagnostics.Err())
 			assert.Equal(t, file.lines(), sortedLines(stats.Rules(compiled)))
 			if file.warnsAt == 0 {

@@ -32,7 +32,7 @@ type replica struct {
 func newReplica(t testing.TB, counters store.Store, rules string, variables env) *replica {
 	config := configured(t, variables)
 	r := &replica{t: t, holder: source.NewHolder(config.Policy.Compile, slog.New(slog.DiscardHandler))}
-	options := engine.Options{Store: counters, QuotaMode: config.Reference.Replies.QuotaMode}
+	options := engine.Options{Store: counters}
 	if config.Reference.Stats != nil {
 		r.stats = stats.New(config.Reference.Stats.Counting, r.holder)
 		options.Observers = append(options.Observers, r.stats)

@@ -11,13 +11,14 @@ import (
 
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 // PolicyConfig is where a server's policy comes from: files, or a control plane.
 type PolicyConfig struct {
 	Files   source.Files
 	XDS     source.XDS
-	Compile policy.Options
+	Compile compile.Options
 	// MayBeMissing starts with no rules if the files' path does not exist yet.
 	MayBeMissing bool
 	// MayBeFaulty starts with no policy if the files do not load. Calls fail until they do.

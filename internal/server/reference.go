@@ -43,7 +43,6 @@ func (s *server) startReference(ctx context.Context) error {
 		s.log.Warn(warning)
 	}
 	s.rlsOptions.Shadow, s.rlsOptions.Reference = config.Shadow, config.Replies
-	s.engineOptions.QuotaMode = config.Replies.QuotaMode
 	if config.Stats != nil {
 		if err := s.startStats(ctx, *config.Stats); err != nil {
 			return err

@@ -14,7 +14,7 @@ func (e *Engine) prepareChecks(d *Decision, charge bool) {
 		limit := match.Limit
 		outcome.Match = match
 		check.ID, check.Rule, check.Member = match.ID, &limit.Rule, match.Member
-		check.Role, check.OnFailure = e.roleOf(limit, d), limit.OnFailure
+		check.Role, check.OnFailure = d.roleOf(limit), limit.OnFailure
 
 		e.size(outcome, d.Attributes())
 		check.Op = d.price(outcome)
@@ -39,25 +39,25 @@ func (e *Engine) prepareChecks(d *Decision, charge bool) {
 	}
 }
 
-func (e *Engine) roleOf(limit *policy.Limit, d *Decision) store.Role {
+func (d *Decision) roleOf(limit *policy.Limit) store.Role {
 	switch {
 	case limit.Shadow || d.Report:
 		return store.Advisory
-	case limit.Tree == nil || !limit.Tree.QuotaMode && !e.options.QuotaMode:
+	case !limit.Alternative:
 		return store.Required
-	case e.options.QuotaMode && d.hasFreeDescriptor():
+	case d.Domain.QuotaMode && d.hasFreeDescriptor():
 		return store.Advisory
 	default:
 		return store.Alternative
 	}
 }
 
-// hasFreeDescriptor reports whether a descriptor met no enforced tree rule, and no unlimited one.
-// In global quota mode that counts as a quota with room.
+// hasFreeDescriptor reports whether a descriptor met no enforced alternative, and no unlimited rule.
+// In a domain in quota mode, that counts as an alternative with room.
 func (d *Decision) hasFreeDescriptor() bool {
 	bound := len(d.matcher.Unlimited)
 	for _, match := range d.matcher.Matches {
-		if match.Limit.Tree != nil && !match.Limit.Shadow {
+		if match.Limit.Alternative && !match.Limit.Shadow {
 			bound++
 		}
 	}
@@ -108,8 +108,7 @@ func (d *Decision) price(o *Outcome) store.Op {
 	switch {
 	case o.Refund:
 		return store.Refund
-	// A tree's clients report spent costs with nothing to mark them as reports.
-	case d.Report || limit.Tree != nil && explicit && !limit.Tree.ChargeAdmitted:
+	case d.Report || explicit && limit.ForcesStatedHits:
 		return store.Force
 	default:
 		return store.Charge

@@ -74,8 +74,7 @@ func (o *Outcome) read(result *store.Result, report bool) {
 		// The cost is more than the limit ever holds.
 		o.Wait = max(o.Limit.Rule.Window.Length, o.BannedFor)
 	}
-	// A tree rule answers as envoyproxy/ratelimit does: nothing remains, and a fixed window resets at its end.
-	if o.Limit.Tree != nil || o.BannedFor > 0 {
+	if o.Limit.EmptyWhenOver || o.BannedFor > 0 {
 		o.Remaining = 0
 	}
 	if !o.Limit.Rule.Kind.Fixed() || o.BannedFor > 0 {

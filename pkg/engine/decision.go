@@ -69,6 +69,9 @@ type Decision struct {
 // Attributes is what is known of the call. It is meaningless unless Domain is set.
 func (d *Decision) Attributes() *policy.Attributes { return &d.matcher.Attributes }
 
+// Matcher holds how the call was matched, for whoever explains it. It is meaningless unless Domain is set.
+func (d *Decision) Matcher() *policy.Matcher { return &d.matcher }
+
 // Outcome is what one counter made of a call.
 type Outcome struct {
 	*policy.Match
@@ -102,7 +105,7 @@ type Outcome struct {
 // Shown reports whether the caller may see the outcome's numbers. In an outage, a limit that does not count locally has none.
 func (o *Outcome) Shown() bool {
 	l := o.Limit
-	return !l.Hidden && (!l.Shadow || l.Tree != nil) && !o.blind()
+	return !l.Hidden && (!l.Shadow || l.ShownInShadow) && !o.blind()
 }
 
 func (o *Outcome) blind() bool { return o.Degraded && o.Limit.OnFailure != store.CountLocally }

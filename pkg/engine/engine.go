@@ -28,8 +28,6 @@ type Options struct {
 	Passes    Passes
 	Overrides Overrides
 	Observers []Observer
-	// QuotaMode puts every tree rule in quota mode.
-	QuotaMode bool
 }
 
 // Signals gives calls the attributes of their domain's observers. It is asked only of domains that have some.

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -32,7 +33,7 @@ func newService(t *testing.T, rules string) *service {
 }
 
 func (s *service) load(rules string) {
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "test.yaml", Data: []byte("domain: d\n" + rules)}}, policy.Options{})
+	compiled, diagnostics := compile.Files([]policy.File{{Name: "test.yaml", Data: []byte("domain: d\n" + rules)}}, compile.Options{})
 	require.NoError(s, diagnostics.Err())
 	s.engine.SetPolicy(compiled)
 }

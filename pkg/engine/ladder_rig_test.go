@@ -13,6 +13,7 @@ import (
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/redis"
@@ -68,7 +69,7 @@ func newLadderRig(t *testing.T, clock *storetest.Clock, open func() store.Store)
 func (r *ladderRig) load(format string, args ...any) policy.Diagnostics {
 	r.t.Helper()
 	text := "domain: edge\n" + fmt.Sprintf(format, args...)
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, policy.Options{})
+	compiled, diagnostics := compile.Files([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(r.t, diagnostics.Err())
 	for _, replica := range r.replicas {
 		replica.SetPolicy(compiled)

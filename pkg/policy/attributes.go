@@ -97,8 +97,8 @@ func (a *Attributes) add(attr Attr, value string, descriptor int) {
 
 // Values gives an attribute's values. They last until the next Load.
 func (a *Attributes) Values(attr Attr) []string {
-	if definition := &a.domain.attributes.definitions[attr]; definition.sources != nil && !a.slots[attr].settled {
-		a.derive(attr, definition)
+	if derivation := &a.domain.attributes.derivations[attr]; derivation.Sources != nil && !a.slots[attr].settled {
+		a.derive(attr, derivation)
 	}
 	return a.slots[attr].values
 }
@@ -124,19 +124,28 @@ func (a *Attributes) Origin(attr Attr) Attr {
 	return a.touch(attr).origin
 }
 
+// Root is the attribute, as it was sent, that this one's values come from.
+func (a *Attributes) Root(attr Attr) Attr {
+	attr = a.Origin(attr)
+	if sources := a.domain.Sources(attr); len(sources) == 1 && sources[0] != attr {
+		return a.Root(sources[0])
+	}
+	return attr
+}
+
 // descriptorOf is the first descriptor that carries the attribute.
 func (a *Attributes) descriptorOf(attr Attr) int {
 	a.Values(attr)
 	return a.slots[attr].descriptor
 }
 
-func (a *Attributes) derive(attr Attr, definition *definition) {
+func (a *Attributes) derive(attr Attr, derivation *Derivation) {
 	s := a.touch(attr)
 	// Settling first lets an attribute be derived from what was sent under its own name.
-	if s.settled = true; definition.unlessSent && len(s.values) > 0 {
+	if s.settled = true; derivation.UnlessSent && len(s.values) > 0 {
 		return
 	}
-	for _, source := range definition.sources {
+	for _, source := range derivation.Sources {
 		raw := a.Values(source)
 		if len(raw) == 0 {
 			continue
@@ -145,9 +154,9 @@ func (a *Attributes) derive(attr Attr, definition *definition) {
 		// Each value is read before its place is written, so raw may be this very slot's.
 		s.values = s.values[:0]
 		for _, value := range raw {
-			a.add(attr, definition.convert(value, a.geography), from.descriptor)
+			a.add(attr, derivation.Convert(value, a.geography), from.descriptor)
 		}
-		if len(definition.sources) > 1 {
+		if len(derivation.Sources) > 1 {
 			s.origin = from.origin
 		}
 		return

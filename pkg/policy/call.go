@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/weir-rls/weir/pkg/algorithm"
+import (
+	"strings"
+
+	"github.com/weir-rls/weir/pkg/algorithm"
+)
 
 // The bounds of a call. One that is past them is refused, since an error would let it through Envoy.
 const (
@@ -53,4 +57,16 @@ func (c *Call) HitsOf(descriptor int) (hits uint64, explicit bool) {
 		return d.Hits, true
 	}
 	return max(c.Hits, 1), c.Hits > 1
+}
+
+// NewOverride reads the limit that a descriptor carries. One with no known unit is none.
+func NewOverride(limit uint32, unit string, multiplier uint32) Override {
+	window, known := UnitWindow(strings.ToLower(unit))
+	if !known {
+		return Override{}
+	}
+	if multiplier > 1 {
+		window = algorithm.Window{Length: min(algorithm.Millis(multiplier), algorithm.MaxWindow/window.Length) * window.Length}
+	}
+	return Override{Limit: limit, Window: window}
 }

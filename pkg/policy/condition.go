@@ -12,10 +12,11 @@ type Condition []Clause
 type Clause struct {
 	Attr     Attr
 	Patterns []string
-	compiled patterns
+	compiled Patterns
 }
 
-func newClause(attr Attr, texts []string) Clause {
+// NewClause compiles the patterns of a clause.
+func NewClause(attr Attr, texts []string) Clause {
 	clause := Clause{Attr: attr, Patterns: texts}
 	for _, text := range texts {
 		clause.compiled.add(text, 0)
@@ -56,17 +57,19 @@ func (c Condition) Exempts(a *Attributes) bool {
 	return len(c) > 0
 }
 
-// conditionIndex narrows many conditions down to the few that can hold for a call, by filing each
+// Index narrows many conditions down to the few that can hold for a call, by filing each
 // under its most selective clause.
-type conditionIndex struct {
+type Index struct {
 	// byAttr is indexed by Attr, and nil for most.
-	byAttr []*patterns
+	byAttr []*Patterns
 	// derived lists the attributes in byAttr that are worked out on demand.
 	derived []Attr
 	always  []int
 }
 
-func newConditionIndex(conditions []Condition, attributes *catalogue) conditionIndex {
+// NewIndex files conditions on the attributes of a domain.
+func NewIndex(domain *Domain, conditions []Condition) Index {
+	attributes := &domain.attributes
 	type use struct {
 		attr    Attr
 		pattern string
@@ -87,13 +90,13 @@ func newConditionIndex(conditions []Condition, attributes *catalogue) conditionI
 			}
 		}
 		// Normalising is slow, so it is left for the calls that meet the other clauses.
-		if attributes.definitions[clause.Attr].addressee {
+		if attributes.derivations[clause.Attr].target {
 			worst += 2 * len(conditions)
 		}
 		return worst
 	}
 
-	index := conditionIndex{byAttr: make([]*patterns, len(attributes.names))}
+	index := Index{byAttr: make([]*Patterns, len(attributes.names))}
 	for number, condition := range conditions {
 		if len(condition) == 0 {
 			index.always = append(index.always, number)
@@ -101,8 +104,8 @@ func newConditionIndex(conditions []Condition, attributes *catalogue) conditionI
 		}
 		clause := slices.MinFunc(condition, func(a, b Clause) int { return cost(a) - cost(b) })
 		if index.byAttr[clause.Attr] == nil {
-			index.byAttr[clause.Attr] = new(patterns)
-			if attributes.definitions[clause.Attr].sources != nil {
+			index.byAttr[clause.Attr] = new(Patterns)
+			if attributes.derivations[clause.Attr].Sources != nil {
 				index.derived = append(index.derived, clause.Attr)
 			}
 		}
@@ -113,8 +116,8 @@ func newConditionIndex(conditions []Condition, attributes *catalogue) conditionI
 	return index
 }
 
-// candidates gives, in order, the numbers of the conditions that can hold.
-func (x *conditionIndex) candidates(numbers []int, a *Attributes) []int {
+// Candidates gives, in order, the numbers of the conditions that can hold.
+func (x *Index) Candidates(numbers []int, a *Attributes) []int {
 	for _, attr := range x.derived {
 		a.Values(attr)
 	}
@@ -122,10 +125,22 @@ func (x *conditionIndex) candidates(numbers []int, a *Attributes) []int {
 	for _, attr := range a.touched {
 		if filed := x.byAttr[attr]; filed != nil {
 			for _, value := range a.slots[attr].values {
-				numbers = filed.find(numbers, value)
+				numbers = filed.Find(numbers, value)
 			}
 		}
 	}
 	slices.Sort(numbers)
 	return slices.Compact(numbers)
+}
+
+// Covers reports whether the clause matches every value that a pattern does.
+func (c *Clause) Covers(pattern string) bool {
+	if network, isNetwork := ParseNetwork(pattern); isNetwork && !network.IsSingleIP() {
+		// A glob may match a network's text and not its addresses.
+		networks := Patterns{networks: c.compiled.networks, networkBits: c.compiled.networkBits}
+		_, within := networks.first(pattern)
+		return within || c.Matches("*")
+	}
+	// Only a star of the clause's can match a star of the pattern's.
+	return c.Matches(pattern)
 }

@@ -87,7 +87,7 @@ func (d *Domain) TreeKeys() []string {
 // Needs lists the attributes without which an entry of limits: does not apply.
 func (l *Limit) Needs() []Attr {
 	var attrs []Attr
-	for _, clause := range l.requirements() {
+	for _, clause := range l.Requirements() {
 		attrs = append(attrs, clause.Attr)
 	}
 	if l.Distinct != NoAttr {
@@ -114,13 +114,6 @@ func (d *Domain) SignalAttrs() []Attr {
 	return d.Signals.Attrs
 }
 
-// Accepts reports whether an entry would lead to the node if it had no siblings.
-func (n *Node) Accepts(entry Entry) bool {
-	var alone Node
-	alone.adopt(n)
-	return alone.Child(entry) != nil
-}
-
 // Domain finds a domain by its name, which may be empty if there is only one.
 func (p *Policy) Domain(name string) (*Domain, error) {
 	names := slices.Sorted(maps.Keys(p.Domains))
@@ -128,10 +121,10 @@ func (p *Policy) Domain(name string) (*Domain, error) {
 	case p.Domains[name] != nil:
 		return p.Domains[name], nil
 	case name != "":
-		return nil, fmt.Errorf("the policy has no domain %q, so every call to it is allowed; %s", name, choices(name, names))
+		return nil, fmt.Errorf("the policy has no domain %q, so every call to it is allowed; %s", name, Choices(name, names))
 	case len(names) == 1:
 		return p.Domains[names[0]], nil
 	default:
-		return nil, fmt.Errorf("no domain is named, and the policy has several; with --domain, %s", choices("", names))
+		return nil, fmt.Errorf("no domain is named, and the policy has several; with --domain, %s", Choices("", names))
 	}
 }

@@ -78,8 +78,8 @@ func Nearest(word string, candidates []string) (nearest string, found bool) {
 	return nearest, found
 }
 
-// choices is the remedy for a word that is not among the known ones.
-func choices(word string, known []string) string {
+// Choices is the remedy for a word that is not among the known ones.
+func Choices(word string, known []string) string {
 	if nearest, found := Nearest(word, known); found {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}

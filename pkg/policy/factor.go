@@ -17,7 +17,7 @@ type Table struct {
 	// Rows are in order of precedence, and leave out the default.
 	Rows     []Row
 	Default  float64
-	compiled patterns
+	compiled Patterns
 }
 
 // Row is one line of a table.
@@ -26,7 +26,8 @@ type Row struct {
 	Number  float64
 }
 
-func newTable(attr Attr, rows []Row) Table {
+// NewTable compiles the rows of a table. The pattern "*" gives its default.
+func NewTable(attr Attr, rows []Row) Table {
 	table := Table{Attr: attr, Default: 1}
 	for _, row := range rows {
 		if row.Pattern == "*" {
@@ -45,7 +46,7 @@ func newTable(attr Attr, rows []Row) Table {
 // specificity puts exact values first, then smaller networks, then globs with more text.
 func specificity(pattern string) int {
 	const networks, exact = 1 << 24, 1 << 25
-	if network, isNetwork := parseNetwork(pattern); isNetwork {
+	if network, isNetwork := ParseNetwork(pattern); isNetwork {
 		return networks + network.Bits()
 	}
 	if stars := strings.Count(pattern, "*"); stars > 0 {

@@ -31,8 +31,16 @@ func seedOf(domain *Domain, rule algorithm.Rule, names ...string) store.ID {
 	return Digest(store.ID{}, slices.Concat([]string{domain.Name, string(rule.Kind), rule.Window.String(), zone}, names)...)
 }
 
-// seedLimit names an entry of limits: by its name and key. The order of by: makes no difference.
-func (l *Limit) seedLimit() {
+// setSeed names a tree rule by its place, and an entry of limits: by its name and key. The order of by: makes no difference.
+func (l *Limit) setSeed() {
+	if l.Tree != nil {
+		names := []string{"tree"}
+		for _, node := range l.Tree.Node.Lineage() {
+			names = append(names, node.Key, node.Value)
+		}
+		l.seed = seedOf(l.Domain, l.Rule, names...)
+		return
+	}
 	names := []string{"limit", l.Name, ""}
 	if l.Distinct != NoAttr {
 		names[2] = l.Domain.AttrName(l.Distinct)
@@ -61,3 +69,6 @@ func (l *Limit) keyID(values []string, a *Attributes) store.ID {
 	}
 	return Digest(l.seed, texts...)
 }
+
+// Seed is the same for two limits if and only if they share their counters.
+func (l *Limit) Seed() store.ID { return l.seed }

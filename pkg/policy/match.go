@@ -19,6 +19,14 @@ type Match struct {
 	Member algorithm.Member
 }
 
+// KeyName names one part of the match's key.
+func (m *Match) KeyName(part int, call *Call) string {
+	if m.Limit.Tree != nil {
+		return call.Descriptors[m.Descriptor].Entries[part].Key
+	}
+	return m.Limit.Domain.AttrName(m.Limit.By[part])
+}
+
 // Listing is what a domain's allow: and deny: lists say of a call.
 type Listing uint8
 
@@ -35,6 +43,10 @@ type Matcher struct {
 	Matches []Match
 	// Unlimited lists the descriptors that met an unlimited rule.
 	Unlimited []int
+	// Reached holds, for each descriptor, the deepest node of the tree that its entries lead to.
+	Reached []*Node
+	// ListedBy is the item of allow: or deny: that Listing found.
+	ListedBy Condition
 
 	numbers  []int
 	keys     []string
@@ -45,7 +57,7 @@ type Matcher struct {
 func (m *Matcher) Load(domain *Domain, call *Call, geography Geography) {
 	m.Attributes.Load(domain, call, geography)
 	clear(m.keys)
-	m.Matches, m.Unlimited, m.keys = m.Matches[:0], m.Unlimited[:0], m.keys[:0]
+	m.Matches, m.Unlimited, m.Reached, m.keys, m.ListedBy = m.Matches[:0], m.Unlimited[:0], m.Reached[:0], m.keys[:0], nil
 }
 
 // Reports gives the names of the reports that the call makes, if it is one, and the descriptor that says so.
@@ -69,26 +81,30 @@ func (m *Matcher) Listing() Listing {
 	}
 }
 
-func (m *Matcher) listed(list []Condition, index *conditionIndex, holds func(Condition, *Attributes) bool) bool {
+func (m *Matcher) listed(list []Condition, index *Index, holds func(Condition, *Attributes) bool) bool {
 	if len(list) == 0 {
 		return false
 	}
-	m.numbers = index.candidates(m.numbers, &m.Attributes)
-	return slices.ContainsFunc(m.numbers, func(number int) bool { return holds(list[number], &m.Attributes) })
+	m.numbers = index.Candidates(m.numbers, &m.Attributes)
+	for _, number := range m.numbers {
+		if holds(list[number], &m.Attributes) {
+			m.ListedBy = list[number]
+			return true
+		}
+	}
+	return false
 }
 
 // Match fills in Matches and Unlimited. It reports false if the call names more counters than a store takes.
 func (m *Matcher) Match(call *Call) bool {
-	reports, _ := m.Reports()
-	if len(reports) == 0 {
+	if reports, _ := m.Reports(); len(reports) == 0 {
 		m.matchTree(call)
 	}
 	if len(m.domain.Limits) > 0 {
-		m.numbers = m.domain.index.candidates(m.numbers, &m.Attributes)
+		m.numbers = m.domain.index.Candidates(m.numbers, &m.Attributes)
 		for _, number := range m.numbers {
 			limit := m.domain.Limits[number]
-			concerned := len(reports) == 0 || slices.Contains(reports, limit.Counts)
-			if concerned && limit.When.Selects(&m.Attributes) && !limit.Unless.Exempts(&m.Attributes) {
+			if m.applies(limit, func(Miss) bool { return false }) {
 				m.matchKeys(limit, store.MaxChecks)
 			}
 		}
@@ -101,11 +117,11 @@ func (m *Matcher) matchTree(call *Call) {
 	for i := range call.Descriptors {
 		descriptor := &call.Descriptors[i]
 		match := Match{Descriptor: i}
-		if descriptor.Override.Window.Length > 0 {
+		node, whole := m.domain.Tree.walk(descriptor.Entries)
+		if m.Reached = append(m.Reached, node); descriptor.Override.Window.Length > 0 {
 			match.Limit, match.ID = m.domain.override(descriptor)
 		} else {
-			node := m.domain.Tree.Find(descriptor.Entries)
-			if node == nil || node.Limit == nil {
+			if !whole || node.Limit == nil {
 				continue
 			}
 			if m.replaced = append(m.replaced, node.Limit.Tree.Replaces...); node.Limit.Tree.Unlimited {
@@ -122,7 +138,7 @@ func (m *Matcher) matchTree(call *Call) {
 		m.Matches = append(m.Matches, match)
 	}
 	if len(m.replaced) > 0 {
-		m.Matches = slices.DeleteFunc(m.Matches, func(match Match) bool { return slices.Contains(m.replaced, match.Limit.Tree.Name) })
+		m.Matches = slices.DeleteFunc(m.Matches, func(match Match) bool { return slices.Contains(m.replaced, match.Limit.StatusName) })
 	}
 }
 
@@ -161,11 +177,28 @@ func (m *Matcher) matchKeys(limit *Limit, most int) {
 	}
 }
 
-// requirements is all that a call must have for the limit to apply.
-func (l *Limit) requirements() Condition {
+// Requirements is all that a call must have for the limit to apply.
+func (l *Limit) Requirements() Condition {
 	required := slices.Clone(l.When)
 	for _, attr := range l.By {
 		required = append(required, Clause{Attr: attr, Patterns: []string{"*"}})
 	}
 	return required
+}
+
+// MatchKeys is Match for an operator who names a key: it finds every counter whose key the call
+// gives, whatever the limit's conditions.
+func (m *Matcher) MatchKeys(call *Call) bool {
+	m.matchTree(call)
+	for _, limit := range m.domain.Limits {
+		// A distinct count's key does not depend on the value that is counted.
+		keyed, first := *limit, len(m.Matches)
+		keyed.Distinct = NoAttr
+		// No call meets all of a large policy's limits, but one account can be the key of each.
+		m.matchKeys(&keyed, len(m.domain.Limits)+store.MaxChecks)
+		for i := range m.Matches[first:] {
+			m.Matches[first+i].Limit = limit
+		}
+	}
+	return !m.overflow
 }

@@ -1,32 +1,18 @@
-package policy
+package policy_test
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
+	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store"
 )
-
-func TestPatternsAgreeWithRegularExpressions(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		texts := rapid.SliceOfN(rapid.StringMatching(`[ab*]{1,5}`), 1, 8).Draw(t, "patterns")
-		value := rapid.StringMatching(`[ab]{0,6}`).Draw(t, "value")
-		var compiled patterns
-		var want []int
-		for i, text := range texts {
-			compiled.add(text, i)
-			if regexp.MustCompile("^" + strings.ReplaceAll(text, "*", ".*") + "$").MatchString(value) {
-				want = append(want, i)
-			}
-		}
-		require.ElementsMatch(t, want, compiled.find(nil, value))
-	})
-}
 
 func TestIndexLosesNoLimit(t *testing.T) {
 	names := rapid.SampledFrom([]string{"a", "b", "ip"})
@@ -40,18 +26,18 @@ func TestIndexLosesNoLimit(t *testing.T) {
 			by := strings.Join(rapid.SliceOfNDistinct(names, 0, 2, rapid.ID).Draw(t, "by"), ",")
 			text += fmt.Sprintf("- {name: l%d, when: {%s}, by: [%s], limit: 1, per: 1s}\n", i, when, by)
 		}
-		compiled, diagnostics := compileText(text)
+		compiled, diagnostics := compile.Files([]policy.File{{Data: []byte(text)}}, compile.Options{})
 		require.NoError(t, diagnostics.Err())
-		call := &Call{Descriptors: make([]Descriptor, 1)}
+		call := &policy.Call{Descriptors: make([]policy.Descriptor, 1)}
 		for _, key := range rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "remote_address"}), 0, 4).Draw(t, "keys") {
 			value := rapid.SampledFrom([]string{"x", "xy", "", "192.0.2.1"}).Draw(t, "value")
-			call.Descriptors[0].Entries = append(call.Descriptors[0].Entries, Entry{key, value})
+			call.Descriptors[0].Entries = append(call.Descriptors[0].Entries, policy.Entry{Key: key, Value: value})
 		}
 
-		var matcher Matcher
+		var matcher policy.Matcher
 		matcher.Load(compiled.Domains["d"], call, nil)
 		require.True(t, matcher.Match(call))
-		found := map[*Limit]bool{}
+		found := map[*policy.Limit]bool{}
 		for _, match := range matcher.Matches {
 			found[match.Limit] = true
 		}
@@ -72,9 +58,9 @@ func TestOperatorFindsAKeyInEveryLimitOfALargePolicy(t *testing.T) {
 	for i := range limits {
 		fmt.Fprintf(&text, "- {name: l%d, when: {path: /%[1]d}, by: [account], limit: 1, per: 1s}\n", i)
 	}
-	compiled, _ := compileText(text.String())
-	call := &Call{Descriptors: []Descriptor{{Entries: []Entry{{"account", "a"}}}}}
-	var matcher Matcher
+	compiled := policytest.Compile(t, text.String())
+	call := &policy.Call{Descriptors: []policy.Descriptor{{Entries: []policy.Entry{{Key: "account", Value: "a"}}}}}
+	var matcher policy.Matcher
 	matcher.Load(compiled.Domains["d"], call, nil)
 	require.True(t, matcher.MatchKeys(call))
 	require.Len(t, matcher.Matches, limits)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"strings"
@@ -10,7 +11,27 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// These functions give every spelling of one thing the same text, so that a new spelling buys no new budget.
+// These derivations give every spelling of one thing the same text, so that a new spelling buys no new budget.
+
+// PhoneOf reads the source as a phone number. The region, which may be empty, places those with no country code.
+func PhoneOf(source Attr, region string) Derivation {
+	return normalised(source, true, func(value string) string { return normalisePhone(value, region) })
+}
+
+// EmailOf reads the source as an e-mail address.
+func EmailOf(source Attr) Derivation { return normalised(source, true, normaliseEmail) }
+
+// PathOf reads the source as a URL's path.
+func PathOf(source Attr) Derivation { return normalised(source, true, normalisePath) }
+
+// LowercaseOf reads the source as a name.
+func LowercaseOf(source Attr) Derivation { return normalised(source, false, normaliseText) }
+
+func normalised(source Attr, target bool, normalise func(string) string) Derivation {
+	// A value that is all spaces is kept, so that it is still counted.
+	convert := func(value string, _ Geography) string { return cmp.Or(normalise(value), " ") }
+	return Derivation{Sources: []Attr{source}, Convert: convert, target: target, alias: !target}
+}
 
 // normaliseText folds case and compatibility forms, and drops outer space and invisible characters.
 func normaliseText(text string) string {
@@ -23,7 +44,7 @@ func normaliseText(text string) string {
 	return strings.ToLower(strings.TrimSpace(visible))
 }
 
-// normalisePhone gives the E.164 form. The region, which may be empty, places numbers with no country code.
+// normalisePhone gives the E.164 form.
 func normalisePhone(text, region string) string {
 	text = normaliseText(text)
 	digits := phonenumbers.NormalizeDigitsOnly(text)

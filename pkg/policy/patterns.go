@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// patterns finds which of many exact values, globs and networks match a value, at a cost that
+// Patterns finds which of many exact values, globs and networks match a value, at a cost that
 // does not grow with their number. Each pattern carries a number of its owner's choosing.
-type patterns struct {
+type Patterns struct {
 	exact map[string][]int
 	// anything holds the lone stars, which most limits are filed under.
 	anything []int
@@ -48,10 +48,10 @@ func (g glob) matches(value string) bool {
 }
 
 // add files a pattern of a condition or table: a network, a glob or else an exact value.
-func (p *patterns) add(pattern string, number int) {
-	network, isNetwork := parseNetwork(pattern)
+func (p *Patterns) add(pattern string, number int) {
+	network, isNetwork := ParseNetwork(pattern)
 	if !isNetwork {
-		p.addText(pattern, number)
+		p.AddText(pattern, number)
 		return
 	}
 	if p.networks == nil {
@@ -61,8 +61,8 @@ func (p *patterns) add(pattern string, number int) {
 	p.networkBits = insertOnce(p.networkBits, network.Bits())
 }
 
-// addText files a glob or an exact value.
-func (p *patterns) addText(pattern string, number int) {
+// AddText files a glob or an exact value.
+func (p *Patterns) AddText(pattern string, number int) {
 	if pattern == "*" {
 		p.anything = append(p.anything, number)
 		return
@@ -93,8 +93,8 @@ func insertOnce(sorted []int, n int) []int {
 	return sorted
 }
 
-// find appends the numbers of the patterns that match, in no particular order.
-func (p *patterns) find(numbers []int, value string) []int {
+// Find appends the numbers of the patterns that match, in no particular order.
+func (p *Patterns) Find(numbers []int, value string) []int {
 	numbers = append(append(numbers, p.anything...), p.exact[value]...)
 	for _, length := range p.byPrefix.lengths {
 		if length <= len(value) {
@@ -109,7 +109,7 @@ func (p *patterns) find(numbers []int, value string) []int {
 	if p.networks == nil {
 		return numbers
 	}
-	if network, valid := parseNetwork(value); valid {
+	if network, valid := ParseNetwork(value); valid {
 		for _, bits := range p.networkBits {
 			if bits <= network.Bits() {
 				numbers = append(numbers, p.networks[netip.PrefixFrom(network.Addr(), bits).Masked()]...)
@@ -129,9 +129,9 @@ func appendMatching(numbers []int, globs []numberedGlob, value string) []int {
 }
 
 // first gives the lowest number among the patterns that match.
-func (p *patterns) first(value string) (number int, found bool) {
+func (p *Patterns) first(value string) (number int, found bool) {
 	var buffer [8]int
-	if numbers := p.find(buffer[:0], value); len(numbers) > 0 {
+	if numbers := p.Find(buffer[:0], value); len(numbers) > 0 {
 		return slices.Min(numbers), true
 	}
 	return 0, false

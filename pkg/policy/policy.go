@@ -1,8 +1,12 @@
-// Package policy compiles policy files to an immutable model, and finds the limits that apply to a call.
+// Package policy is the model of a policy, and the matcher that finds the limits that apply to a call.
+// Package compile builds the model from files.
 package policy
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -19,7 +23,8 @@ type Policy struct {
 	Hash string
 }
 
-// Domain is the rules for the calls that name it.
+// Domain is the rules for the calls that name it. A compiler starts one with NewDomain, fills it
+// in, and calls Finish.
 type Domain struct {
 	Name string
 	Pos  Pos
@@ -28,19 +33,49 @@ type Domain struct {
 	// Tree is the root of descriptors:.
 	Tree        *Node
 	Allow, Deny []Condition
+	// Callers lists the attributes that tell one caller from another, the hardest to share first.
+	// Finish fills in the default.
+	Callers []Attr
 	// Headers says whether answers carry RateLimit and RateLimit-Policy.
 	Headers bool
 	Zone    *time.Location
+	// OnFailure is for the limits that do not say.
+	OnFailure store.OnFailure
+	// QuotaMode makes each descriptor an alternative, so that one without a rule admits the call.
+	QuotaMode bool
+	// Request is nil unless the domain says how requests are read.
+	Request *Request
 	// Signals is nil unless the domain turns some on.
 	Signals *Signals
 
-	attributes catalogue
-	// callers are the attributes that tell one caller from another, the hardest to share first.
-	callers []Attr
-	// laddered lists the limits and tree rules that escalate.
-	laddered           []*Limit
-	onFailure          store.OnFailure
-	index, allow, deny conditionIndex
+	attributes         catalogue
+	private            map[string]bool
+	index, allow, deny Index
+}
+
+// NewDomain returns a domain with no rules, and the attributes that every domain knows.
+func NewDomain(name string, at Pos) *Domain {
+	return &Domain{Name: name, Pos: at, Tree: &Node{}, Headers: true, Zone: time.UTC, OnFailure: store.CountLocally, attributes: newCatalogue()}
+}
+
+// Finish works out what depends on the whole domain. Nothing may change the domain afterwards.
+func (d *Domain) Finish() {
+	limits := d.AllLimits()
+	d.findCallers(slices.ContainsFunc(limits, (*Limit).Escalates))
+	for _, limit := range limits {
+		limit.setSeed()
+		limit.Grain = max(algorithm.Hits(min(limit.Weight.leastPositive(), 1)), 1)
+		if limit.Escalates() {
+			limit.Ladder.Key = d.keyKind(limit.varyingAttrs())
+		}
+	}
+	d.findPrivate()
+	requirements := make([]Condition, len(d.Limits))
+	for i, limit := range d.Limits {
+		requirements[i] = limit.Requirements()
+		d.attributes.used = true
+	}
+	d.index, d.allow, d.deny = NewIndex(d, requirements), NewIndex(d, d.Allow), NewIndex(d, d.Deny)
 }
 
 // Limit is an entry of limits:, a rate_limit in descriptors:, or a request's override.
@@ -69,7 +104,20 @@ type Limit struct {
 	Hidden, Shadow bool
 	OnFailure      store.OnFailure
 
-	// Tree is set for a tree rule and for an override.
+	// StatusName is the name in a descriptor's status. It is empty for a tree rule with no name of its own.
+	StatusName string
+	// StatusOnly keeps the limit out of the RateLimit headers. ShownInShadow gives it a status even as a shadow.
+	StatusOnly, ShownInShadow bool
+	// Alternative limits refuse a call only if none of them has room.
+	Alternative bool
+	// ForcesStatedHits charges hits that a call states, even past the limit.
+	ForcesStatedHits bool
+	// EmptyWhenOver tells a refused caller that nothing remains, even if a cheaper call would fit.
+	EmptyWhenOver bool
+	// Metadata is a JSON object for the replies to calls that pass, or empty.
+	Metadata json.RawMessage
+
+	// Tree is set for a tree rule and for an override. It says where the limit is found, and not how it acts.
 	Tree *TreeRule
 
 	// seed hashes all that names the limit's counters apart from the key's values.
@@ -78,32 +126,47 @@ type Limit struct {
 	keyOrder []int
 }
 
-// TreeRule is what only a rule in descriptors: has.
+// TreeRule is a limit's place in descriptors:.
 type TreeRule struct {
-	// Name is the rule's own, which may be empty or repeated.
-	Name string
 	// Node is nil for an override.
-	Node      *Node
+	Node *Node
+	// Replaces holds the StatusName of each rule that does not apply when this one does.
 	Replaces  []string
 	Unlimited bool
+	// QuotaMode is the rule's own quota_mode, as it was written.
 	QuotaMode bool
-	// ChargeAdmitted stops explicit costs from being charged past the limit.
-	ChargeAdmitted bool
-	// Metadata is a JSON object, or empty.
-	Metadata json.RawMessage
 }
 
-// AttrName is the name of one of the domain's attributes.
-func (d *Domain) AttrName(attr Attr) string { return d.attributes.names[attr] }
-
-// Attr finds an attribute that the domain uses.
-func (d *Domain) Attr(name string) (Attr, bool) {
-	attr, found := d.attributes.byName[name]
-	return attr, found
+// NewLimit returns an entry of limits: with the defaults.
+func (d *Domain) NewLimit() *Limit {
+	return &Limit{
+		Domain: d, Index: -1, Distinct: NoAttr, OnFailure: d.OnFailure,
+		Weight: Factor{Number: 1}, Scale: Factor{Number: 1}, Grain: algorithm.One,
+	}
 }
 
-// AttrNames lists the attributes that the domain knows, each at its Attr. The caller must not change it.
-func (d *Domain) AttrNames() []string { return d.attributes.names }
+// NewTreeRule returns a limit that acts as envoyproxy/ratelimit's do.
+func (d *Domain) NewTreeRule(node *Node) *Limit {
+	limit := d.NewLimit()
+	limit.Tree, limit.Alternative = &TreeRule{Node: node}, d.QuotaMode
+	limit.StatusOnly, limit.ShownInShadow, limit.EmptyWhenOver = true, true, true
+	// A tree's clients report spent costs with nothing to mark them as reports.
+	limit.ForcesStatedHits = true
+	return limit
+}
 
-// Sources lists the attributes that one is derived from, if it is.
-func (d *Domain) Sources(attr Attr) []Attr { return d.attributes.definitions[attr].sources }
+// File is the name and contents of one policy file.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Hash identifies the contents of files.
+func Hash(files []File) string {
+	hash := sha256.New()
+	for _, file := range files {
+		sum := sha256.Sum256(file.Data)
+		hash.Write(sum[:])
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}

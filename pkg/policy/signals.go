@@ -1,12 +1,6 @@
 package policy
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/weir-rls/weir/pkg/algorithm"
-)
+import "github.com/weir-rls/weir/pkg/algorithm"
 
 // The signals, each named as the attribute that it yields.
 const (
@@ -108,43 +102,4 @@ type SurgeSignal struct {
 	// AtLeast is the fewest calls a minute that can be a surge.
 	AtLeast        float64
 	WarmUp, Memory algorithm.Millis
-}
-
-// signalWarnings finds limits that wait for a signal that is off, or for a value that it never has.
-func (d *Domain) signalWarnings() (warnings Diagnostics) {
-	check := func(at Pos, user string, attr Attr, patterns []string) {
-		name := d.AttrName(attr)
-		values := SignalValues(name)
-		warn := func(format string, args ...any) {
-			warning := Diagnostic{Pos: at, Warning: true, Message: user + fmt.Sprintf(format, args...)}
-			if !slices.Contains(warnings, warning) {
-				warnings = append(warnings, warning)
-			}
-		}
-		switch {
-		case values == nil || d.Sources(attr) != nil:
-		case d.Signals == nil || !slices.Contains(d.Signals.Attrs, attr):
-			warn(" uses %s, but that signal is off, so only a descriptor can set it; add signals: {%[1]s: {}}", name)
-		default:
-			for _, pattern := range patterns {
-				if !strings.Contains(pattern, "*") && !slices.Contains(values, pattern) {
-					warn(": %s is never %q; %s", name, pattern, choices(pattern, values))
-				}
-			}
-		}
-	}
-	for _, clause := range slices.Concat(slices.Concat(d.Allow, d.Deny)...) {
-		check(d.Pos, "a list", clause.Attr, clause.Patterns)
-	}
-	for _, limit := range d.Limits {
-		for _, clause := range slices.Concat(limit.requirements(), limit.Unless) {
-			check(limit.Pos, limit.Name, clause.Attr, clause.Patterns)
-		}
-		for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
-			for _, row := range table.Rows {
-				check(limit.Pos, limit.Name, table.Attr, []string{row.Pattern})
-			}
-		}
-	}
-	return warnings
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,14 +21,14 @@ type Node struct {
 
 	byKey map[string]*keyBranches
 	// starredKeys holds the children with a star in their key, which are matched as key_value.
-	starredKeys *patterns
+	starredKeys *Patterns
 }
 
 // keyBranches is the children that share a key.
 type keyBranches struct {
 	// byValue holds every child, the one with no value under "".
 	byValue   map[string]*Node
-	wildcards *patterns
+	wildcards *Patterns
 }
 
 // Label is the node's key, or key_value.
@@ -59,8 +60,8 @@ func (n *Node) Path() string {
 // Wildcard reports whether the node's key or value has a star.
 func (n *Node) Wildcard() bool { return strings.Contains(n.Key, "*") || strings.Contains(n.Value, "*") }
 
-// adopt adds a child, or returns the sibling that has its key and value already.
-func (n *Node) adopt(child *Node) (twin *Node) {
+// Add adds a child, or returns the sibling that has its key and value already.
+func (n *Node) Add(child *Node) (twin *Node) {
 	if n.byKey == nil {
 		n.byKey = map[string]*keyBranches{}
 	}
@@ -79,9 +80,9 @@ func (n *Node) adopt(child *Node) (twin *Node) {
 			filed, pattern = &n.starredKeys, child.Label()
 		}
 		if *filed == nil {
-			*filed = new(patterns)
+			*filed = new(Patterns)
 		}
-		(*filed).addText(pattern, len(n.Children))
+		(*filed).AddText(pattern, len(n.Children))
 	}
 	n.Children = append(n.Children, child)
 	return nil
@@ -109,7 +110,7 @@ func (n *Node) Child(entry Entry) *Node {
 	}
 }
 
-func earliest(wildcards *patterns, text string, sofar int) int {
+func earliest(wildcards *Patterns, text string, sofar int) int {
 	if wildcards != nil {
 		if child, found := wildcards.first(text); found {
 			return min(child, sofar)
@@ -118,12 +119,32 @@ func earliest(wildcards *patterns, text string, sofar int) int {
 	return sofar
 }
 
-// Find follows entries down from the node, with no backtracking, and returns nil if they lead nowhere.
-func (n *Node) Find(entries []Entry) *Node {
-	for i := 0; i < len(entries) && n != nil; i++ {
-		n = n.Child(entries[i])
+// Candidates lists every child that accepts an entry, in the order in which Child prefers them.
+func (n *Node) Candidates(entry Entry) (children []*Node) {
+	branches := cmp.Or(n.byKey[entry.Key], &keyBranches{})
+	if entry.Value != "" {
+		children = append(children, branches.byValue[entry.Value])
 	}
-	return n
+	none := new(Patterns)
+	places := cmp.Or(n.starredKeys, none).Find(cmp.Or(branches.wildcards, none).Find(nil, entry.Value), entry.Key+"_"+entry.Value)
+	slices.Sort(places)
+	for _, place := range places {
+		children = append(children, n.Children[place])
+	}
+	return slices.DeleteFunc(append(children, branches.byValue[""]), func(child *Node) bool { return child == nil })
+}
+
+// walk follows entries down from the node, with no backtracking. It gives the last node that it
+// reached, and whether that took every entry.
+func (n *Node) walk(entries []Entry) (last *Node, whole bool) {
+	for _, entry := range entries {
+		child := n.Child(entry)
+		if child == nil {
+			return n, false
+		}
+		n = child
+	}
+	return n, true
 }
 
 // counterID names the counter of the entries that led to the node.
@@ -142,22 +163,13 @@ func (n *Node) counterID(entries []Entry) store.ID {
 	return Digest(n.Limit.seed, texts...)
 }
 
-// seedRule names a tree rule by its place.
-func (l *Limit) seedRule() {
-	names := []string{"tree"}
-	for _, node := range l.Tree.Node.Lineage() {
-		names = append(names, node.Key, node.Value)
-	}
-	l.seed = seedOf(l.Domain, l.Rule, names...)
-}
-
 // OverrideName is the Name of every limit that comes with a request.
 const OverrideName = "override"
 
 // override makes the limit that a descriptor carries, and names its counter.
 func (d *Domain) override(descriptor *Descriptor) (*Limit, store.ID) {
-	limit := newLimit(d)
-	limit.Name, limit.Tree = OverrideName, &TreeRule{}
+	limit := d.NewTreeRule(nil)
+	limit.Name = OverrideName
 	limit.Rule = algorithm.Rule{Kind: algorithm.FixedWindow, Window: descriptor.Override.Window}
 	limit.Quota = algorithm.Hits(float64(descriptor.Override.Limit))
 	limit.Capacity = limit.Quota

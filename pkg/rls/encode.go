@@ -67,11 +67,7 @@ func (r *reply) status(status engine.Status) {
 		unit, multiplier := unitOf(o.Limit.Rule.Window)
 		r.number(1, min(o.Quota.Whole(), math.MaxUint32))
 		r.number(2, uint64(unit))
-		if name := o.Limit.Name; o.Limit.Tree == nil {
-			r.data = appendText(r.data, 3, name)
-		} else {
-			r.data = appendText(r.data, 3, o.Limit.Tree.Name)
-		}
+		r.data = appendText(r.data, 3, o.Limit.StatusName)
 		if multiplier > 1 {
 			wrapper := r.begin(4)
 			r.number(1, multiplier)
@@ -118,7 +114,7 @@ const maxHeaderItems = 8
 func (r *reply) rateLimitHeaders(d *engine.Decision) {
 	r.shown = r.shown[:0]
 	for i := range d.Outcomes {
-		if o := &d.Outcomes[i]; o.Limit.Tree == nil && o.Shown() {
+		if o := &d.Outcomes[i]; !o.Limit.StatusOnly && o.Shown() {
 			r.rank(o)
 		}
 	}

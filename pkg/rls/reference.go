@@ -23,8 +23,6 @@ type ReferenceReplies struct {
 	Headers *LimitHeaders
 	// Metadata adds the request, and the metadata of the rules that it passed, to the dynamic metadata.
 	Metadata bool
-	// QuotaMode says that the engine has every tree rule in quota mode.
-	QuotaMode bool
 }
 
 // LimitHeaders names three response headers, each of which holds a bare number.
@@ -32,7 +30,7 @@ type LimitHeaders struct{ Limit, Remaining, Reset string }
 
 func (r *reply) addReference(d *engine.Decision, options *ReferenceReplies) error {
 	if names := options.Headers; names != nil {
-		if o := nearestLimit(d, options.QuotaMode); o != nil {
+		if o := nearestLimit(d); o != nil {
 			r.numberHeader(fieldResponseHeaders, names.Limit, int64(min(o.Quota.Whole(), math.MaxUint32)))
 			r.numberHeader(fieldResponseHeaders, names.Remaining, int64(min(o.Remaining.Whole(), math.MaxUint32)))
 			r.numberHeader(fieldResponseHeaders, names.Reset, o.Reset.Seconds())
@@ -45,14 +43,13 @@ func (r *reply) addReference(d *engine.Decision, options *ReferenceReplies) erro
 }
 
 // nearestLimit picks the last descriptor that refuses by itself, or else the first with the least remaining.
-func nearestLimit(d *engine.Decision, quotaMode bool) (nearest *engine.Outcome) {
+func nearestLimit(d *engine.Decision) (nearest *engine.Outcome) {
 	for _, status := range d.Statuses {
 		o := status.Tightest
 		if o == nil {
 			continue
 		}
-		isQuota := o.Limit.Tree != nil && (quotaMode || o.Limit.Tree.QuotaMode)
-		if nearest == nil || o.Remaining.Whole() < nearest.Remaining.Whole() || status.Over && !isQuota {
+		if nearest == nil || o.Remaining.Whole() < nearest.Remaining.Whole() || status.Over && !o.Limit.Alternative {
 			nearest = o
 		}
 	}
@@ -144,11 +141,11 @@ func passedMetadata(d *engine.Decision) ([]byte, error) {
 	var merged *structpb.Struct
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
-		if o.Limit.Tree == nil || len(o.Limit.Tree.Metadata) == 0 || d.Statuses[o.Descriptor].Over {
+		if len(o.Limit.Metadata) == 0 || d.Statuses[o.Descriptor].Over {
 			continue
 		}
 		own := new(structpb.Struct)
-		if err := own.UnmarshalJSON(o.Limit.Tree.Metadata); err != nil {
+		if err := own.UnmarshalJSON(o.Limit.Metadata); err != nil {
 			return nil, err
 		}
 		if merged == nil {

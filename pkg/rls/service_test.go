@@ -20,6 +20,7 @@ import (
 
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -42,7 +43,7 @@ func startService(t *testing.T, observers ...engine.Observer) *Service {
 	clock := storetest.NewClock()
 	clock.Advance(1500 * time.Millisecond)
 	e := engine.New(engine.Options{Store: memory.New(memory.Options{Clock: clock.Now}), Observers: observers})
-	compiled, diagnostics := policy.Compile([]policy.File{{Data: []byte(servicePolicy)}}, policy.Options{})
+	compiled, diagnostics := compile.Files([]policy.File{{Data: []byte(servicePolicy)}}, compile.Options{})
 	require.NoError(t, diagnostics.Err())
 	e.SetPolicy(compiled)
 	return New(e, Options{})

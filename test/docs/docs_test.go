@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func pages(t *testing.T) (paths []string) {
@@ -30,7 +32,7 @@ func TestEveryPolicyInTheDocsLoads(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, block := range blocks.FindAllStringSubmatch(testenv.ReadFile(t, page), -1) {
 			if isPolicy.MatchString(block[1]) {
-				_, diagnostics := policy.Compile([]policy.File{{Name: page, Data: []byte(block[1])}}, policy.Options{})
+				_, diagnostics := source.Compile([]policy.File{{Name: page, Data: []byte(block[1])}}, compile.Options{})
 				assert.Empty(t, diagnostics, block[1])
 				loaded++
 			}

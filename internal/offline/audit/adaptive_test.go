@@ -12,13 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func edgeTrial(t *testing.T, text string) *Trial {
 	t.Helper()
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, policy.Options{})
+	compiled, diagnostics := source.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, compile.Options{})
 	require.Empty(t, diagnostics)
 	trial := &Trial{Domain: compiled.Domains["edge"], Names: DefaultNames(), policy: compiled}
 	trial.Reset()

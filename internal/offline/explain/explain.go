@@ -72,7 +72,7 @@ func Explain(p *policy.Policy, call *policy.Call, geography policy.Geography) (*
 	}
 	for i, status := range decision.Statuses {
 		if status.Unlimited {
-			limit := domain.Tree.Find(call.Descriptors[i].Entries).Limit
+			limit := decision.Matcher().Reached[i].Limit
 			met[limit] = true
 			e.Applied = append(e.Applied, Applied{Name: limit.Name, At: limit.Pos.String(), Rule: "unlimited"})
 		}

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
@@ -19,20 +18,18 @@ type reason struct {
 func because(format string, args ...any) reason  { return reason{text: fmt.Sprintf(format, args...)} }
 func nearMiss(format string, args ...any) reason { return reason{fmt.Sprintf(format, args...), true} }
 
+// reason words what the matcher says of a limit that it passed over.
 func (x *explainer) reason(limit *policy.Limit) reason {
-	attributes := x.Attributes()
-	listed := func(name string, list []policy.Condition, holds func(policy.Condition, *policy.Attributes) bool) reason {
-		at := slices.IndexFunc(list, func(c policy.Condition) bool { return holds(c, attributes) })
-		return because("%s lists %s, which is checked before any limit", name, x.Domain.Describe(list[at]))
-	}
-	switch reports := attributes.Values(policy.Report); {
+	const listed = "%s lists %s, which is checked before any limit"
+	switch misses := x.Matcher().Misses(limit); {
 	case x.Listing == policy.Allowed:
-		return listed("allow", x.Domain.Allow, policy.Condition.Exempts)
+		return because(listed, "allow", x.Domain.Describe(x.Matcher().ListedBy))
 	case x.Listing == policy.Denied && !x.Report:
-		return listed("deny", x.Domain.Deny, policy.Condition.Selects)
+		return because(listed, "deny", x.Domain.Describe(x.Matcher().ListedBy))
 	case x.Reason == engine.ReasonOversized:
 		return because("the call is too large, and is refused before any limit")
-	case x.Report && !slices.Contains(reports, limit.Counts):
+	case len(misses) > 0 && misses[0].Kind == policy.MissReport:
+		reports := x.Attributes().Values(policy.Report)
 		if _, found := policy.Nearest(limit.Counts, reports); found && limit.Counts != "" {
 			return nearMiss("it counts %s, and the call reports %s", limit.Counts, printable(reports))
 		}
@@ -40,42 +37,36 @@ func (x *explainer) reason(limit *policy.Limit) reason {
 	case limit.Tree != nil:
 		return x.treeReason(limit.Tree.Node)
 	default:
-		return x.limitReason(limit)
+		return x.limitReason(misses)
 	}
 }
 
 // limitReason gives every cause, so that mending one does not merely reveal the next.
-func (x *explainer) limitReason(limit *policy.Limit) reason {
+func (x *explainer) limitReason(misses []policy.Miss) reason {
 	var causes []reason
 	// foreign is set when the limit is plainly for other calls, whatever else is amiss.
 	foreign := false
-	for i := range limit.When {
-		clause := limit.When[i : i+1]
-		name, values := x.Domain.AttrName(clause[0].Attr), x.Attributes().Values(clause[0].Attr)
-		switch {
-		case len(values) == 0:
-			causes = append(causes, x.missing("when "+x.Domain.Describe(clause), clause[0].Attr))
-		case !clause.Selects(x.Attributes()):
-			cause := because("when %s, but %s is %s", x.Domain.Describe(clause), name, printable(values))
-			if meant, found := misspelt(values[0], clause[0].Patterns); found {
+	for _, miss := range misses {
+		var cause reason
+		switch condition := x.Domain.Describe(miss.Condition); {
+		case miss.Kind == policy.MissUnless:
+			cause, foreign = because("unless %s exempts this call", condition), true
+		case miss.Kind == policy.MissKey:
+			cause = x.missing("keyed by "+x.Domain.AttrName(miss.Attr), miss.Attr)
+		case miss.Kind == policy.MissDistinct:
+			cause = x.missing("counts distinct "+x.Domain.AttrName(miss.Attr), miss.Attr)
+		case x.Attributes().Value(miss.Attr) == "":
+			cause = x.missing("when "+condition, miss.Attr)
+		default:
+			values := x.Attributes().Values(miss.Attr)
+			cause = because("when %s, but %s is %s", condition, x.Domain.AttrName(miss.Attr), printable(values))
+			if meant, found := misspelt(values[0], miss.Condition[0].Patterns); found {
 				cause = nearMiss("%s (did you mean %q?)", cause.text, meant)
 			} else {
 				foreign = true
 			}
-			causes = append(causes, cause)
 		}
-	}
-	if limit.Unless.Exempts(x.Attributes()) {
-		foreign = true
-		causes = append(causes, because("unless %s exempts this call", x.Domain.Describe(limit.Unless)))
-	}
-	for _, attr := range limit.By {
-		if x.Attributes().Value(attr) == "" {
-			causes = append(causes, x.missing("keyed by "+x.Domain.AttrName(attr), attr))
-		}
-	}
-	if limit.Distinct != policy.NoAttr && x.Attributes().Value(limit.Distinct) == "" {
-		causes = append(causes, x.missing("counts distinct "+x.Domain.AttrName(limit.Distinct), limit.Distinct))
+		causes = append(causes, cause)
 	}
 
 	texts, near := make([]string, len(causes)), false

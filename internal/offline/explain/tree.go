@@ -12,15 +12,16 @@ import (
 func (x *explainer) treeReason(rule *policy.Node) reason {
 	var best reason
 	lineage, bestScore := rule.Lineage(), -1
-	for i := range x.Call.Descriptors {
-		descriptor := &x.Call.Descriptors[i]
+	for i, reached := range x.Matcher().Reached {
+		descriptor, taken := &x.Call.Descriptors[i], reached.Lineage()
 		depth := 0
-		for depth < min(len(lineage), len(descriptor.Entries)) && lineage[depth].Parent.Child(descriptor.Entries[depth]) == lineage[depth] {
+		for depth < min(len(lineage), len(taken)) && taken[depth] == lineage[depth] {
 			depth++
 		}
-		why, score := x.parting(lineage, descriptor, depth), 4*depth
+		why, score := x.divergence(lineage, taken, descriptor, depth), 4*depth
 		// A descriptor that met another rule was most likely meant for that one.
-		if why.near = why.near && !x.metRule(i); why.near {
+		metRule := reached.Limit != nil && len(taken) == len(descriptor.Entries)
+		if why.near = why.near && !metRule; why.near {
 			score += 2
 		}
 		if depth < min(len(lineage), len(descriptor.Entries)) && lineage[depth].Key == descriptor.Entries[depth].Key {
@@ -33,13 +34,8 @@ func (x *explainer) treeReason(rule *policy.Node) reason {
 	return best
 }
 
-func (x *explainer) metRule(descriptor int) bool {
-	node := x.Domain.Tree.Find(x.Call.Descriptors[descriptor].Entries)
-	return node != nil && node.Limit != nil
-}
-
-// parting says why a descriptor that follows a rule's lineage to a depth does not meet the rule.
-func (x *explainer) parting(lineage []*policy.Node, descriptor *policy.Descriptor, depth int) reason {
+// divergence says why a descriptor that follows a rule's lineage to a depth does not meet the rule.
+func (x *explainer) divergence(lineage, taken []*policy.Node, descriptor *policy.Descriptor, depth int) reason {
 	rule, entries := lineage[len(lineage)-1], descriptor.Entries
 	route, sent := rule.Route(), words(entries)
 	switch {
@@ -54,11 +50,13 @@ func (x *explainer) parting(lineage []*policy.Node, descriptor *policy.Descripto
 	}
 
 	node, entry := lineage[depth], entries[depth]
-	carried := func(n *policy.Node) bool { return slices.ContainsFunc(entries, n.Accepts) }
+	carried := func(n *policy.Node) bool {
+		return slices.ContainsFunc(entries, func(entry policy.Entry) bool { return accepts(n, entry) })
+	}
 	allCarried := !slices.ContainsFunc(lineage, func(n *policy.Node) bool { return !carried(n) })
 	switch {
-	case node.Accepts(entry):
-		taker := node.Parent.Child(entry)
+	case accepts(node, entry):
+		taker := taken[depth]
 		why := because("%s goes to %s at %s, and matching never comes back to try %s", sent, taker.Route(), taker.Pos, route)
 		why.near = allCarried
 		return why
@@ -71,13 +69,18 @@ func (x *explainer) parting(lineage []*policy.Node, descriptor *policy.Descripto
 		return nearMiss("wrong order: needs %s, and the call has %s", route, sent)
 	case carried(node):
 		return nearMiss("wrong depth: needs %s, with %s as entry %d, and the call has %s", route, node.Key, depth+1, sent)
-	case slices.ContainsFunc(lineage[depth+1:], func(n *policy.Node) bool { return n.Accepts(entry) }):
+	case slices.ContainsFunc(lineage[depth+1:], func(n *policy.Node) bool { return accepts(n, entry) }):
 		return nearMiss("wrong depth: needs %s, and %s lacks %s before %s", route, sent, node.Key, sandbox.Printable(entry.Key))
 	}
 	if _, found := policy.Nearest(entry.Key, []string{node.Key}); found && slices.Contains(x.strays, entry.Key) {
 		return nearMiss("needs %s, but the call has %s (did you mean %q?)", route, sandbox.Printable(entry.Key), node.Key)
 	}
 	return because("needs %s, and no descriptor has %s as entry %d", route, node.Key, depth+1)
+}
+
+// accepts reports whether an entry would lead to the node if it had no siblings.
+func accepts(node *policy.Node, entry policy.Entry) bool {
+	return slices.Contains(node.Parent.Candidates(entry), node)
 }
 
 func words(entries []policy.Entry) string {

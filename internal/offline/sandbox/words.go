@@ -27,14 +27,10 @@ func KeyOf(match *policy.Match, call *policy.Call) string {
 	}
 	limit, parts := match.Limit, make([]string, len(match.Key))
 	for i, value := range match.Key {
-		if limit.Tree == nil {
-			parts[i] = limit.Domain.AttrName(limit.By[i]) + "=" + Printable(value)
-			continue
+		if rule := limit.Tree; rule != nil && rule.Node != nil && rule.Node.Lineage()[i].ShareThreshold {
+			value = rule.Node.Lineage()[i].Value
 		}
-		if node := limit.Tree.Node; node != nil && node.Lineage()[i].ShareThreshold {
-			value = node.Lineage()[i].Value
-		}
-		parts[i] = Printable(call.Descriptors[match.Descriptor].Entries[i].Key) + "=" + Printable(value)
+		parts[i] = Printable(match.KeyName(i, call)) + "=" + Printable(value)
 	}
 	return strings.Join(parts, " ")
 }

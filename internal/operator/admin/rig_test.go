@@ -24,6 +24,7 @@ import (
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -54,7 +55,7 @@ func newRig(t *testing.T, text string) *rig {
 	secrets, err := challenge.NewSecrets(challenge.SecretOptions{Records: counters, Clock: r.clock.Now, Log: quiet})
 	require.NoError(t, err)
 	r.API = &admin.API{
-		Replica: "weir-0", Policies: source.NewHolder(policy.Options{}, quiet), Store: counters, Live: new(live.Recorder),
+		Replica: "weir-0", Policies: source.NewHolder(compile.Options{}, quiet), Store: counters, Live: new(live.Recorder),
 		Overrides: overrides.NewMirror(counters.NewTable(overrides.MaxEntries), r.clock.Now, quiet),
 		Signals:   signals.New(signals.Options{Records: counters, Virtual: r.clock.Now, Log: quiet}),
 		Gate:      challenge.NewGate(secrets), Secrets: secrets,

@@ -100,7 +100,7 @@ func identify(d *engine.Decision) (id store.ID, caller Caller, known bool) {
 			treeEntries = d.Call.Descriptors[o.Descriptor].Entries
 		}
 	}
-	for _, attr := range d.Domain.Callers() {
+	for _, attr := range d.Domain.Callers {
 		if value := d.Attributes().Value(attr); value != "" && !fromPrivate(d.Domain, attr) {
 			name := d.Domain.AttrName(attr)
 			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), name+"="+Clip(value), append(wanted, attr)

@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -33,7 +35,7 @@ func newRig(t testing.TB, text string) *rig {
 }
 
 func (r *rig) load(text string) {
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, policy.Options{})
+	compiled, diagnostics := source.Compile([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(r.t, diagnostics.Err())
 	r.SetPolicy(compiled)
 	r.engine.SetPolicy(compiled)

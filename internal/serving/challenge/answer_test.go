@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func TestOnlyWhatMayBeABrowserGetsThePage(t *testing.T) {
@@ -53,7 +55,7 @@ func TestNobodyIsAskedForWorkThatCannotHelp(t *testing.T) {
 func TestAURLThatOnlyLooksLocalIsRejected(t *testing.T) {
 	for _, target := range []string{"//other.example", "///other.example", `/\other.example`, "javascript:alert(1)", "verify"} {
 		text := "domain: edge\nlimits: [" + challenging("l", "ip", "url: '"+target+"'") + "]"
-		_, diagnostics := policy.Compile([]policy.File{{Data: []byte(text)}}, policy.Options{})
+		_, diagnostics := source.Compile([]policy.File{{Data: []byte(text)}}, compile.Options{})
 		assert.ErrorContains(t, diagnostics.Err(), "url must be", target)
 	}
 }

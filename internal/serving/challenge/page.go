@@ -37,7 +37,7 @@ func newPage() page {
 	middle, tail, _ := strings.Cut(rest, "{{link}}")
 	return page{head: []byte(head), middle: []byte(middle), tail: []byte(tail), headers: []rls.Header{
 		{Name: "Content-Type", Value: "text/html; charset=utf-8"},
-		{Name: "Content-Security-Policy", Value: "default-src 'none'; base-uri 'none'; img-src data:; style-src " + source(style) + "; script-src " + source(script)},
+		{Name: "Content-Security-Policy", Value: "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)},
 	}}
 }
 
@@ -48,8 +48,8 @@ func compact(text string) string {
 	return indentsAndComments.ReplaceAllString(strings.ReplaceAll(text, "\r", ""), "")
 }
 
-// source lets one inline script or style through a Content-Security-Policy.
-func source(text string) string {
+// hashSource lets one inline script or style through a Content-Security-Policy.
+func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

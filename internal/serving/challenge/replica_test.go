@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -36,10 +38,10 @@ func challenging(name, by, step string) string {
 	return "{name: " + name + ", by: [" + by + "], limit: 1000, weight: 1001, per: 1ms, escalate: {challenge: {up_to: 10000%, " + step + "}}}"
 }
 
-func compile(t testing.TB, limits ...string) *policy.Policy {
+func mustCompile(t testing.TB, limits ...string) *policy.Policy {
 	t.Helper()
 	text := "domain: edge\nlimits: [" + strings.Join(limits, ", ") + "]"
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, policy.Options{})
+	compiled, diagnostics := source.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(t, diagnostics.Err())
 	return compiled
 }
@@ -61,7 +63,7 @@ func startAlone(t testing.TB, limits ...string) *replica {
 }
 
 func (r *replica) load(limits ...string) {
-	compiled := compile(r.t, limits...)
+	compiled := mustCompile(r.t, limits...)
 	r.secrets.Prepare(r.t.Context(), compiled)
 	r.engine.SetPolicy(compiled)
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func TestALimitCoversAWholeAutonomousSystem(t *testing.T) {
@@ -23,7 +25,7 @@ func TestALimitCoversAWholeAutonomousSystem(t *testing.T) {
 		testenv.WriteFile(t, "country.mmdb", testenv.MaxMindDB(t, mmdbtype.Map{"country": mmdbtype.Map{"iso_code": mmdbtype.String("DE")}}, "203.0.113.0/24")),
 	})
 	require.NoError(t, err)
-	compiled, diagnostics := policy.Compile([]policy.File{{Data: []byte("domain: d\ndeny: [{country: DE}]\nlimits: [{name: asn, by: [asn], limit: 2, per: 1h}]")}}, policy.Options{})
+	compiled, diagnostics := source.Compile([]policy.File{{Data: []byte("domain: d\ndeny: [{country: DE}]\nlimits: [{name: asn, by: [asn], limit: 2, per: 1h}]")}}, compile.Options{})
 	require.NoError(t, diagnostics.Err())
 	box := sandbox.New(compiled, time.Now(), sandbox.Options{Geography: databases})
 	var reasons []string

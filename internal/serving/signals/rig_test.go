@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/testenv"
+	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
@@ -19,13 +20,6 @@ import (
 )
 
 const day = 24 * time.Hour
-
-func compile(t testing.TB, text string) *policy.Policy {
-	t.Helper()
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "test.yaml", Data: []byte(text)}}, policy.Options{})
-	require.NoError(t, diagnostics.Err())
-	return compiled
-}
 
 func callWith(pairs ...string) *policy.Call {
 	var entries []policy.Entry
@@ -81,7 +75,7 @@ func newRigOn(t *testing.T, redisURL, text string) *rig {
 		r.store = openRedis(t, redisURL, r.now)
 	}
 	r.records = &faultyRecords{Records: r.store}
-	compiled := compile(t, "domain: edge\n"+text)
+	compiled := policytest.Compile(t, "domain: edge\n"+text)
 	for range 2 {
 		r.replicas = append(r.replicas, newReplica(compiled, r.store, Options{Records: r.records, Virtual: r.now}))
 	}

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weir-rls/weir/internal/testenv"
+	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store/memory"
@@ -68,7 +69,7 @@ func TestOnlyASupposingCallStatesItsSignals(t *testing.T) {
 	counters := memory.New(memory.Options{})
 	for suppose, want := range map[bool]string{false: "normal", true: "high"} {
 		var d engine.Decision
-		r := newReplica(compile(t, "domain: edge\n"+everything), counters, Options{Records: counters, Virtual: time.Now, Suppose: suppose})
+		r := newReplica(policytest.Compile(t, "domain: edge\n"+everything), counters, Options{Records: counters, Virtual: time.Now, Suppose: suppose})
 		require.NoError(t, r.engine.Inspect(t.Context(), callWith("load", "high"), &d))
 		assert.Equal(t, want, Values(&d)["load"])
 	}
@@ -122,7 +123,7 @@ func FuzzDecodeProfile(f *testing.F) {
 // live starts a replica on the real clock.
 func live(t testing.TB, url, text string) replica {
 	shared := openRedis(t, url, nil)
-	r := newReplica(compile(t, text), shared, Options{Records: shared, Remote: true})
+	r := newReplica(policytest.Compile(t, text), shared, Options{Records: shared, Remote: true})
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -142,7 +143,7 @@ func TestLiveReplicasShareConcurrentCallers(t *testing.T) {
 			}
 		})
 	}
-	replicas[0].SetPolicy(compile(t, text))
+	replicas[0].SetPolicy(policytest.Compile(t, text))
 	callers.Wait()
 
 	onlooker := live(t, server.URL, text)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/algorithm"
 )
 
@@ -47,7 +48,7 @@ func TestInventedActionsAreBoundedAndLeaveRealOnesAlone(t *testing.T) {
 
 // surgeShare plays a rate, in clumps of calls a second by the hour, and gives the share of the time from an hour on that was a surge.
 func surgeShare(t *testing.T, clump float64, from, until float64, rate func(hour float64) float64) float64 {
-	settings := compile(t, "domain: edge\nsignals: [surge]\nlimits: []").Domains["edge"].Signals.Surge
+	settings := policytest.Compile(t, "domain: edge\nsignals: [surge]\nlimits: []").Domains["edge"].Signals.Surge
 	const start, step = 20000 * algorithm.Day, 2 * algorithm.Second
 	random, board := rand.New(rand.NewPCG(3, 3)), decodeTrends(nil, start)
 	var steps, surges float64

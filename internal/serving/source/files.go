@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 const (
@@ -46,12 +47,12 @@ func (f Files) Read() ([]policy.File, error) {
 }
 
 // Load reads and compiles the files once.
-func (f Files) Load(options policy.Options) (*policy.Policy, error) {
+func (f Files) Load(options compile.Options) (*policy.Policy, error) {
 	files, err := f.Read()
 	if err != nil {
 		return nil, err
 	}
-	compiled, diagnostics := policy.Compile(files, options)
+	compiled, diagnostics := Compile(files, options)
 	return compiled, diagnostics.Err()
 }
 
@@ -100,7 +101,7 @@ func (w *walk) read(path string) error {
 	}
 	defer func() { _ = file.Close() }()
 	// One byte past the limit is enough for the compiler to refuse the file.
-	data, err := io.ReadAll(io.LimitReader(file, policy.MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, compile.MaxFileBytes+1))
 	if err != nil {
 		return err
 	}

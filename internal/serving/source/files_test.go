@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func writePolicy(t *testing.T, path, text string) {
@@ -18,7 +19,7 @@ func writePolicy(t *testing.T, path, text string) {
 
 // watch returns a function that polls twice, which is what a change needs, and gives the status.
 func watch(path string) (*watcher, func() Status) {
-	w := &watcher{files: Files{Path: path}, holder: NewHolder(policy.Options{}, slog.New(slog.DiscardHandler))}
+	w := &watcher{files: Files{Path: path}, holder: NewHolder(compile.Options{}, slog.New(slog.DiscardHandler))}
 	return w, func() Status {
 		w.poll()
 		w.poll()

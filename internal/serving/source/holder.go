@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 // Holder compiles what a source delivers, and hands each good policy to its subscribers.
 type Holder struct {
-	options policy.Options
+	options compile.Options
 	log     *slog.Logger
 
 	// applying orders deliveries, and leaves the status free to be read during one.
@@ -34,7 +35,7 @@ type Status struct {
 }
 
 // NewHolder returns a holder with no policy.
-func NewHolder(options policy.Options, log *slog.Logger) *Holder {
+func NewHolder(options compile.Options, log *slog.Logger) *Holder {
 	return &Holder{options: options, log: log}
 }
 
@@ -56,7 +57,7 @@ func (h *Holder) Status() Status {
 func (h *Holder) Apply(files []policy.File) error {
 	h.applying.Lock()
 	defer h.applying.Unlock()
-	compiled, diagnostics := policy.Compile(files, h.options)
+	compiled, diagnostics := Compile(files, h.options)
 	if err := diagnostics.Err(); err != nil {
 		h.Reject(err)
 		return err
@@ -83,4 +84,9 @@ func (h *Holder) Reject(err error) {
 	if h.status.Policy != nil {
 		h.log.Error("policy rejected; the last good one stays in force", "error", err, "hash", h.status.Policy.Hash)
 	}
+}
+
+// Compile compiles files as every command of Weir does. The policy is nil if any diagnostic is more than a warning.
+func Compile(files []policy.File, options compile.Options) (*policy.Policy, policy.Diagnostics) {
+	return compile.Files(files, options)
 }

@@ -50,7 +50,7 @@ func (o LogOptions) Checked() (LogOptions, error) {
 		return o, fmt.Errorf("the sample is %v; give a share from 0 to 1, such as 0.1", o.SampleRate)
 	case o.Key != "" && len(o.Key) < minKeyBytes:
 		return o, fmt.Errorf("the key is shorter than %d bytes; make one with: openssl rand -hex 32", minKeyBytes)
-	case slices.ContainsFunc(o.Plain, withheld):
+	case slices.ContainsFunc(o.Plain, policy.AlwaysPrivate):
 		return o, errors.New("the cookie and the prompt are never logged; remove them from the plain attributes")
 	}
 	return o, nil

@@ -47,24 +47,24 @@ func (s *secret) place(caller string) float64 {
 // disguise replaces one domain's values with stand-ins that its rules treat alike.
 type disguise struct {
 	secret     *secret
-	vocabulary *policy.Vocabulary
+	vocabulary *vocabulary
 	networks   []netip.Prefix
 }
 
 func newDisguise(secret *secret, domain *policy.Domain) *disguise {
-	vocabulary := domain.Vocabulary()
-	return &disguise{secret: secret, vocabulary: vocabulary, networks: vocabulary.Networks()}
+	vocabulary := newVocabulary(domain)
+	return &disguise{secret: secret, vocabulary: vocabulary, networks: vocabulary.sortedNetworks()}
 }
 
 func (g *disguise) value(key, value string, counted func(policy.Attr) bool) string {
 	if value == "" {
 		return ""
 	}
-	value = g.vocabulary.Spelling(key, value, counted)
-	if named := g.vocabulary.Named(key, value); named != nil {
+	value = g.vocabulary.spelling(key, value, counted)
+	if named := g.vocabulary.named(key, value); named != nil {
 		return g.fillGaps(value, named)
 	}
-	network, isNetwork := g.vocabulary.Network(value)
+	network, isNetwork := policy.ParseNetwork(value)
 	switch {
 	case !isNetwork:
 		return g.secret.pseudonym(value)

@@ -42,11 +42,6 @@ type recordOverride struct {
 	Multiplier int64  `json:"unit_multiplier,omitempty"`
 }
 
-// withheld reports whether a key's values are left out of the log, since even a hash of one says too much.
-func withheld(key string) bool {
-	return strings.EqualFold(key, "cookie") || strings.EqualFold(key, "prompt")
-}
-
 // recorder makes the record of one decision.
 type recorder struct {
 	*engine.Decision
@@ -101,8 +96,8 @@ func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
 
 func (r recorder) entry(key, value string) recordEntry {
 	switch {
-	case withheld(key) || r.disguise.vocabulary.Private(key):
-		// The key stays, because a tree matches entries by their place.
+	case r.Domain.Private(key):
+		// Even a hash of the value would say too much. The key stays, because a tree matches entries by their place.
 		value = ""
 	case !slices.Contains(r.plain, key) || len(value) > maxPlainBytes:
 		value = r.disguise.value(key, value, r.counted)

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/memory"
 )
@@ -34,7 +35,7 @@ type rig struct {
 func quiet() *slog.Logger { return slog.New(slog.DiscardHandler) }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), policies: source.NewHolder(policy.Options{}, quiet())}
+	r := &rig{t: t, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), policies: source.NewHolder(compile.Options{}, quiet())}
 	r.options.Store = memory.New(memory.Options{Clock: func() time.Time { return r.now }})
 	r.metrics = telemetry.NewMetrics(r.policies, func() store.Store { return r.options.Store })
 	r.decisions = telemetry.NewDecisions(r.metrics.Registry)

@@ -7,13 +7,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 // Compile reads text as the file p.yaml, and fails the test on anything worse than a warning.
 func Compile(t testing.TB, text string) *policy.Policy {
 	t.Helper()
-	compiled, diagnostics := policy.Compile([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, policy.Options{})
+	compiled, diagnostics := source.Compile([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(t, diagnostics.Err())
 	return compiled
 }

@@ -1,4 +1,4 @@
-package policy_test
+package compile_test
 
 import (
 	"testing"
@@ -7,10 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func compileWithSignals(signals, limits string) (*policy.Policy, policy.Diagnostics) {
-	return policy.Compile([]policy.File{{Name: "p.yaml", Data: []byte("domain: d\nsignals: " + signals + "\nlimits: [" + limits + "]")}}, policy.Options{})
+	return compile.Files([]policy.File{{Name: "p.yaml", Data: []byte("domain: d\nsignals: " + signals + "\nlimits: [" + limits + "]")}}, compile.Options{})
 }
 
 func TestEverySpellingTurnsASignalOn(t *testing.T) {

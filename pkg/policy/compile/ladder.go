@@ -1,25 +1,25 @@
-package policy
+package compile
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
-	// DefaultDifficulty takes a phone about a second.
-	DefaultDifficulty = 18
-	maxDifficulty     = 32
-	maxShare          = 100
-	maxStrikes        = 1_000_000
+	maxDifficulty = 32
+	maxShare      = 100
+	maxStrikes    = 1_000_000
 )
 
-func (c *compiler) ladder(n *yaml.Node) Ladder {
+func (c *compiler) ladder(n *yaml.Node) policy.Ladder {
 	f := c.fields(n, "escalate", "delay", "challenge", "ban", "by")
-	ladder := Ladder{By: c.attrs(f.get("by"), "by")}
+	ladder := policy.Ladder{By: c.attrs(f.get("by"), "by")}
 	if ladder.By != nil && len(ladder.By) == 0 {
 		c.errorf(f.get("by"), "by must name the caller, as in [ip]")
 	}
@@ -37,9 +37,9 @@ func (c *compiler) ladder(n *yaml.Node) Ladder {
 	return ladder
 }
 
-func (c *compiler) delay(n *yaml.Node) *Delay {
+func (c *compiler) delay(n *yaml.Node) *policy.Delay {
 	f := c.fields(n, "delay", "for", "jitter", "up_to")
-	return &Delay{
+	return &policy.Delay{
 		For:    c.duration(f.get("for"), "for", 1, algorithm.Minute, 200),
 		Jitter: c.duration(f.get("jitter"), "jitter", 0, algorithm.Minute, 0),
 		UpTo:   c.percentage(f.get("up_to"), "up_to", 1, maxShare, 1.5),
@@ -47,11 +47,11 @@ func (c *compiler) delay(n *yaml.Node) *Delay {
 }
 
 // challenge reads the step that starts where the one before it reaches.
-func (c *compiler) challenge(n *yaml.Node, reach float64) *Challenge {
+func (c *compiler) challenge(n *yaml.Node, reach float64) *policy.Challenge {
 	f := c.fields(n, "challenge", "up_to", "difficulty", "url", "pass_for")
-	challenge := &Challenge{
+	challenge := &policy.Challenge{
 		UpTo:       c.percentage(f.get("up_to"), "up_to", reach, maxShare, min(2*reach, maxShare)),
-		Difficulty: c.integer(f.get("difficulty"), "difficulty", 1, maxDifficulty, DefaultDifficulty),
+		Difficulty: c.integer(f.get("difficulty"), "difficulty", 1, maxDifficulty, policy.DefaultDifficulty),
 		URL:        c.text(f.get("url"), "url"),
 		PassFor:    c.duration(f.get("pass_for"), "pass_for", algorithm.Second, 30*algorithm.Day, 30*algorithm.Minute),
 	}
@@ -67,7 +67,7 @@ func (c *compiler) challenge(n *yaml.Node, reach float64) *Challenge {
 	return challenge
 }
 
-func (c *compiler) ban(n *yaml.Node) *Ban {
+func (c *compiler) ban(n *yaml.Node) *policy.Ban {
 	f := c.fields(n, "ban", "after", "within", "for", "max")
 	ban := algorithm.Ban{
 		After: c.integer(f.get("after"), "after", 1, maxStrikes, 20),
@@ -75,5 +75,16 @@ func (c *compiler) ban(n *yaml.Node) *Ban {
 	}
 	ban.Max = c.duration(f.get("max"), "max", ban.For, algorithm.MaxWindow, max(ban.For, algorithm.Day))
 	within := c.duration(f.get("within"), "within", 1, algorithm.MaxWindow, algorithm.Minute)
-	return &Ban{algorithm.Rule{Kind: algorithm.Strikes, Window: algorithm.Window{Length: within}, Ban: ban}}
+	return &policy.Ban{Rule: algorithm.Rule{Kind: algorithm.Strikes, Window: algorithm.Window{Length: within}, Ban: ban}}
+}
+
+// banWarnings finds the bans that can never start.
+func banWarnings(d *policy.Domain) (warnings policy.Diagnostics) {
+	for _, limit := range d.AllLimits() {
+		if limit.Ladder.Ban != nil && !limit.Ladder.Bans() {
+			warnings = append(warnings, policy.Diagnostic{Pos: limit.Pos, Warning: true, Message: fmt.Sprintf(
+				"%s bans nobody: its key is not one caller's, so an attacker could get others banned; to ban callers on it all the same, name them, as in escalate: {by: [ip]}", limit.Name)})
+		}
+	}
+	return warnings
 }

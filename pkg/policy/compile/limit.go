@@ -1,4 +1,4 @@
-package policy
+package compile
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -16,18 +17,12 @@ const (
 	maxFactor     = 1e15
 )
 
-func newLimit(domain *Domain) *Limit {
-	return &Limit{
-		Domain: domain, Index: -1, Distinct: NoAttr, OnFailure: domain.onFailure,
-		Weight: Factor{Number: 1}, Scale: Factor{Number: 1}, Grain: algorithm.One,
-	}
-}
-
 func (c *compiler) compileLimit(n *yaml.Node) {
 	f := c.fields(n, "a limit", "name", "when", "unless", "by", "limit", "per", "timezone", "algorithm", "burst",
 		"weight", "scale", "distinct", "counts", "escalate", "hidden", "shadow", "on_store_failure")
-	limit := newLimit(c.domain)
+	limit := c.domain.NewLimit()
 	limit.Pos, limit.Name = c.pos(n), c.limitName(c.require(n, f, "name", "account-budget"))
+	limit.StatusName = limit.Name
 	limit.When, limit.Unless = c.condition(f.get("when"), "when"), c.condition(f.get("unless"), "unless")
 	limit.By = c.attrs(c.require(n, f, "by", "[account], or [] for one counter for everyone"), "by")
 	limit.Quota = c.amount(c.require(n, f, "limit", "100"), "limit", 0)
@@ -47,13 +42,12 @@ func (c *compiler) compileLimit(n *yaml.Node) {
 	if distinct := f.get("distinct"); distinct != nil {
 		c.compileDistinct(limit, distinct, f)
 	}
-	limit.seedLimit()
 	c.domain.Limits = append(c.domain.Limits, limit)
 	c.register(limit)
 }
 
 // compileCounting reads the fields that a limit and a tree rule have in common.
-func (c *compiler) compileCounting(limit *Limit, f fields, kind algorithm.Kind) {
+func (c *compiler) compileCounting(limit *policy.Limit, f fields, kind algorithm.Kind) {
 	kinds := []algorithm.Kind{algorithm.SlidingCounter, algorithm.TokenBucket, algorithm.SlidingLog, algorithm.FixedWindow}
 	names := make([]string, len(kinds))
 	for i, known := range kinds {
@@ -69,16 +63,14 @@ func (c *compiler) compileCounting(limit *Limit, f fields, kind algorithm.Kind) 
 		c.errorf(f.key("burst"), "only a token bucket has a burst; add algorithm: token_bucket, or remove it")
 	}
 	limit.Weight = c.factor(f.get("weight"), "weight")
-	limit.Grain = max(algorithm.Hits(min(limit.Weight.leastPositive(), 1)), 1)
 	onFailure := c.word(f.get("on_store_failure"), "on_store_failure", string(store.CountLocally), string(store.Allow), string(store.Refuse), string(store.Fail))
 	limit.OnFailure = cmp.Or(store.OnFailure(onFailure), limit.OnFailure)
 	if escalate := f.get("escalate"); escalate != nil {
 		limit.Ladder = c.ladder(escalate)
-		c.domain.laddered = append(c.domain.laddered, limit)
 	}
 }
 
-func (c *compiler) compileDistinct(limit *Limit, n *yaml.Node, f fields) {
+func (c *compiler) compileDistinct(limit *policy.Limit, n *yaml.Node, f fields) {
 	limit.Distinct = c.attr(n, "distinct")
 	switch {
 	case limit.Rule.Kind == algorithm.TokenBucket:
@@ -124,7 +116,7 @@ func (c *compiler) amount(n *yaml.Node, what string, fallback algorithm.Amount) 
 func (c *compiler) window(per, timezone *yaml.Node) algorithm.Window {
 	zone := c.zone(timezone, c.domain.Zone)
 	unit := strings.ToLower(strings.TrimSpace(c.text(per, "per")))
-	window, named := UnitWindow(unit)
+	window, named := policy.UnitWindow(unit)
 	if calendar, isPeriod := algorithm.Calendar(algorithm.Period(unit), zone); isPeriod {
 		return calendar
 	}
@@ -137,20 +129,20 @@ func (c *compiler) window(per, timezone *yaml.Node) algorithm.Window {
 	return window
 }
 
-func (c *compiler) attr(n *yaml.Node, what string) Attr {
+func (c *compiler) attr(n *yaml.Node, what string) policy.Attr {
 	name := c.literal(n, what)
 	if n.Kind == yaml.ScalarNode && (name == "" || strings.Contains(name, ",")) {
 		c.errorf(n, "%s needs an attribute's name; write several as a list, as in [account, device]", what)
 	}
-	return c.domain.attributes.intern(name)
+	return c.domain.AddAttr(name)
 }
 
 // attrs reads one name or a list. The result is nil only if the node is.
-func (c *compiler) attrs(n *yaml.Node, what string) []Attr {
+func (c *compiler) attrs(n *yaml.Node, what string) []policy.Attr {
 	if n == nil {
 		return nil
 	}
-	attrs := []Attr{}
+	attrs := []policy.Attr{}
 	for _, item := range c.oneOrMany(n) {
 		if attr := c.attr(item, what); slices.Contains(attrs, attr) {
 			c.errorf(item, "%s names %s twice; remove one", what, item.Value)
@@ -161,8 +153,8 @@ func (c *compiler) attrs(n *yaml.Node, what string) []Attr {
 	return attrs
 }
 
-func (c *compiler) conditions(n *yaml.Node, what string) []Condition {
-	var conditions []Condition
+func (c *compiler) conditions(n *yaml.Node, what string) []policy.Condition {
+	var conditions []policy.Condition
 	for _, item := range c.oneOrMany(n) {
 		if item.Kind == yaml.MappingNode && len(item.Content) == 0 {
 			c.errorf(item, "this would match every call; name an attribute, as in {remote_address: 192.0.2.0/24}")
@@ -172,10 +164,10 @@ func (c *compiler) conditions(n *yaml.Node, what string) []Condition {
 	return conditions
 }
 
-func (c *compiler) condition(n *yaml.Node, what string) Condition {
-	var condition Condition
+func (c *compiler) condition(n *yaml.Node, what string) policy.Condition {
+	var condition policy.Condition
 	for _, entry := range c.pairs(n, what, false) {
-		condition = append(condition, newClause(c.attr(entry.key, what), c.patterns(entry)))
+		condition = append(condition, policy.NewClause(c.attr(entry.key, what), c.patterns(entry)))
 	}
 	return condition
 }
@@ -194,8 +186,8 @@ func (c *compiler) patterns(entry pair) []string {
 func (c *compiler) pattern(n *yaml.Node) string {
 	text := c.literal(n, "a value to match")
 	address, _, slashed := strings.Cut(text, "/")
-	_, isAddress := parseAddr(address)
-	if _, isNetwork := parseNetwork(text); slashed && isAddress && !isNetwork && !strings.Contains(text, "*") {
+	_, isAddress := policy.ParseAddr(address)
+	if _, isNetwork := policy.ParseNetwork(text); slashed && isAddress && !isNetwork && !strings.Contains(text, "*") {
 		c.errorf(n, "%s is not a valid network; write it as in 192.0.2.0/24 or 2001:db8::/32", text)
 	} else if text == "" && n.Kind == yaml.ScalarNode {
 		c.errorf(n, "an empty value counts as absent and never matches; to match its absence, use unless with \"*\"")
@@ -203,21 +195,21 @@ func (c *compiler) pattern(n *yaml.Node) string {
 	return text
 }
 
-func (c *compiler) factor(n *yaml.Node, what string) Factor {
+func (c *compiler) factor(n *yaml.Node, what string) policy.Factor {
 	if n == nil || n.Kind != yaml.MappingNode {
-		return Factor{Number: c.multiplier(n, what)}
+		return policy.Factor{Number: c.multiplier(n, what)}
 	}
-	factor := Factor{Number: 1}
+	factor := policy.Factor{Number: 1}
 	for _, table := range c.pairs(n, what, false) {
 		if table.value == nil || table.value.Kind != yaml.MappingNode {
 			c.errorf(table.key, "%s takes a table for each attribute, as in %s: {action: {search: 10}}", what, what)
 			continue
 		}
-		var rows []Row
+		var rows []policy.Row
 		for _, row := range c.pairs(table.value, what, false) {
-			rows = append(rows, Row{c.pattern(row.key), c.multiplier(cmp.Or(row.value, &yaml.Node{Line: row.key.Line, Column: row.key.Column}), what)})
+			rows = append(rows, policy.Row{Pattern: c.pattern(row.key), Number: c.multiplier(cmp.Or(row.value, &yaml.Node{Line: row.key.Line, Column: row.key.Column}), what)})
 		}
-		factor.Tables = append(factor.Tables, newTable(c.attr(table.key, what), rows))
+		factor.Tables = append(factor.Tables, policy.NewTable(c.attr(table.key, what), rows))
 	}
 	return factor
 }

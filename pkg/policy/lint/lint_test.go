@@ -1,4 +1,4 @@
-package policy_test
+package lint_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/testenv/policytest"
+	"github.com/weir-rls/weir/pkg/policy/lint"
 )
 
 func TestLint(t *testing.T) {
@@ -51,7 +52,7 @@ func TestLint(t *testing.T) {
 		{"address or account", "attributes: {caller: {first_of: [account, ip]}}\nlimits: [{name: l, by: [caller], limit: 1, per: 1s}]", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			warnings := policytest.Compile(t, "domain: edge\n"+c.policy).Lint()
+			warnings := lint.Check(policytest.Compile(t, "domain: edge\n"+c.policy))
 			if c.want == "" {
 				assert.Empty(t, warnings)
 				return
@@ -81,7 +82,7 @@ func BenchmarkLint(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			compiled := policytest.Compile(b, "domain: edge\n"+text)
 			for b.Loop() {
-				require.Empty(b, compiled.Lint())
+				require.Empty(b, lint.Check(compiled))
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package policy
+package compile
 
 import (
 	"encoding/hex"
@@ -8,10 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
-func compileText(text string) (*Policy, Diagnostics) {
-	return Compile([]File{{Name: "p.yaml", Data: []byte(text)}}, Options{})
+func compileText(text string) (*policy.Policy, policy.Diagnostics) {
+	return Files([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, Options{})
 }
 
 func TestEveryFaultIsReportedWithItsPlace(t *testing.T) {
@@ -106,10 +108,10 @@ descriptors:
 `
 
 // matchesOf describes what a policy does with one call.
-func matchesOf(compiled *Policy) (described []string) {
-	call := &Call{Descriptors: []Descriptor{{Entries: []Entry{{"tenant", "acme"}, {"user", "ann"}}}, {Entries: []Entry{{"account", "ann"}, {"action", "search"}}}}}
+func matchesOf(compiled *policy.Policy) (described []string) {
+	call := &policy.Call{Descriptors: []policy.Descriptor{{Entries: []policy.Entry{{Key: "tenant", Value: "acme"}, {Key: "user", Value: "ann"}}}, {Entries: []policy.Entry{{Key: "account", Value: "ann"}, {Key: "action", Value: "search"}}}}}
 	for _, domain := range compiled.Domains {
-		var matcher Matcher
+		var matcher policy.Matcher
 		matcher.Load(domain, call, nil)
 		matcher.Match(call)
 		for _, match := range matcher.Matches {
@@ -152,7 +154,7 @@ func FuzzCompile(f *testing.F) {
 }
 
 func TestVictimWithACallersNameIsNoCaller(t *testing.T) {
-	for definition, want := range map[string]KeyKind{"{email: target}": CommonKey, "{lowercase: target}": CommonKey, "{lowercase: account}": PersonalKey} {
+	for definition, want := range map[string]policy.KeyKind{"{email: target}": policy.CommonKey, "{lowercase: target}": policy.CommonKey, "{lowercase: account}": policy.PersonalKey} {
 		compiled, diagnostics := compileText("domain: d\nattributes: {user: " + definition + "}\nlimits: [{name: l, by: [user], limit: 1, per: 1m, escalate: {challenge: {}}}]")
 		require.Empty(t, diagnostics)
 		require.Equal(t, want, compiled.Limits[0].Ladder.Key, definition)

@@ -1,16 +1,15 @@
-package policy
+package compile
 
 import (
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // text reads a scalar as it was written, so 007 and true are values like any other.
@@ -41,7 +40,7 @@ func (r *reader) word(n *yaml.Node, what string, known ...string) string {
 		return word
 	}
 	if n != nil && n.Kind == yaml.ScalarNode {
-		r.errorf(n, "%s cannot be %q; %s", what, n.Value, choices(word, known))
+		r.errorf(n, "%s cannot be %q; %s", what, n.Value, policy.Choices(word, known))
 	}
 	return ""
 }
@@ -83,17 +82,12 @@ func (r *reader) integer(n *yaml.Node, what string, least, most, fallback int) i
 	return int(number)
 }
 
-// ParseDuration reads a length of time such as 500ms, 15m, 1h30m or 7d, in either letter case and with any spaces.
-func ParseDuration(text string) (time.Duration, error) {
-	return str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
-}
-
 // duration reads a whole number of milliseconds from least to most.
 func (r *reader) duration(n *yaml.Node, what string, least, most, fallback algorithm.Millis) algorithm.Millis {
 	if n == nil {
 		return fallback
 	}
-	duration, err := ParseDuration(n.Value)
+	duration, err := policy.ParseDuration(n.Value)
 	length := algorithm.Millis(duration.Milliseconds())
 	switch {
 	case err == nil && strings.HasSuffix(strings.TrimSpace(n.Value), "M"):

@@ -1,25 +1,29 @@
-package policy
+package lint
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/weir-rls/weir/pkg/policy"
+)
 
 // checkTree warns of what follows from matching with no backtracking.
-func (l *linter) checkTree(d *Domain) {
+func (l *linter) checkTree(d *policy.Domain) {
 	type comparison struct {
-		general *Node
+		general *policy.Node
 		shape   string
 	}
 	// Thousands of exceptions mostly have one shape, which is then compared once.
-	hidden := map[comparison]*Node{}
+	hidden := map[comparison]*policy.Node{}
 	for node := range d.Tree.Below() {
-		if taker := node.Parent.Child(node.typicalEntry()); taker != nil && taker != node {
+		if taker := node.Parent.Child(typicalEntry(node)); taker != nil && taker != node {
 			l.warnf(node.Pos, "%s is unreachable: %s at %s takes every value that it would; put the narrower one first, or remove one", node.Route(), taker.Route(), taker.Pos)
 			continue
 		}
-		general := node.fallback()
-		if general == nil || node.exempts() {
+		general := fallback(node)
+		if general == nil || exempts(node) {
 			continue
 		}
-		key := comparison{general, node.shape()}
+		key := comparison{general, shape(node)}
 		rule, compared := hidden[key]
 		if !compared {
 			rule = firstHidden(general, node)
@@ -33,8 +37,8 @@ func (l *linter) checkTree(d *Domain) {
 }
 
 // typicalEntry leads to the node unless a sibling takes all that the node would: nothing but a star matches its NULs.
-func (n *Node) typicalEntry() Entry {
-	entry := Entry{strings.ReplaceAll(n.Key, "*", "\x00"), strings.ReplaceAll(n.Value, "*", "\x00")}
+func typicalEntry(n *policy.Node) policy.Entry {
+	entry := policy.Entry{Key: strings.ReplaceAll(n.Key, "*", "\x00"), Value: strings.ReplaceAll(n.Value, "*", "\x00")}
 	if n.Value == "" {
 		entry.Value = "\x00"
 	}
@@ -42,57 +46,47 @@ func (n *Node) typicalEntry() Entry {
 }
 
 // fallback is the sibling that would take the node's entries if the node were not there.
-func (n *Node) fallback() *Node {
-	if n.Value == "" {
-		return nil
-	}
-	siblings, branches := n.Parent.Children, n.Parent.byKey[n.Key]
-	first := len(siblings)
-	if branches.wildcards != nil {
-		for _, at := range branches.wildcards.find(nil, n.typicalEntry().Value) {
-			if siblings[at] != n {
-				first = min(first, at)
-			}
+func fallback(n *policy.Node) *policy.Node {
+	for _, sibling := range n.Parent.Candidates(typicalEntry(n)) {
+		if sibling != n && n.Value != "" {
+			return sibling
 		}
 	}
-	if first < len(siblings) {
-		return siblings[first]
-	}
-	return branches.byValue[""]
+	return nil
 }
 
 // exempts reports whether the node is there only to lift limits.
-func (n *Node) exempts() bool {
+func exempts(n *policy.Node) bool {
 	return len(n.Children) == 0 && (n.Limit == nil || n.Limit.Tree.Unlimited)
 }
 
 // shape is equal for two nodes under which the same entries meet a rule.
-func (n *Node) shape() string {
-	var shape strings.Builder
+func shape(n *policy.Node) string {
+	var text strings.Builder
 	switch {
-	case n.exempts():
+	case exempts(n):
 		return "exempt"
 	case n.Limit != nil:
-		shape.WriteString("limited")
+		text.WriteString("limited")
 	}
 	for _, child := range n.Children {
-		shape.WriteString("(" + child.Key + "\x00" + child.Value + "\x00" + child.shape() + ")")
+		text.WriteString("(" + child.Key + "\x00" + child.Value + "\x00" + shape(child) + ")")
 	}
-	return shape.String()
+	return text.String()
 }
 
 // firstHidden finds a rule at or below general that has no counterpart at or below the exception, which may be nil.
-func firstHidden(general, exception *Node) *Node {
-	if exception != nil && exception.exempts() {
+func firstHidden(general, exception *policy.Node) *policy.Node {
+	if exception != nil && exempts(exception) {
 		return nil
 	}
 	if general.Limit != nil && !general.Limit.Tree.Unlimited && (exception == nil || exception.Limit == nil) {
 		return general
 	}
 	for _, child := range general.Children {
-		var counterpart *Node
+		var counterpart *policy.Node
 		if exception != nil {
-			counterpart = exception.Child(child.typicalEntry())
+			counterpart = exception.Child(typicalEntry(child))
 		}
 		if rule := firstHidden(child, counterpart); rule != nil {
 			return rule

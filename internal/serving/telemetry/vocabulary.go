@@ -1,49 +1,45 @@
-package policy
+package telemetry
 
 import (
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// Vocabulary is all that a domain's rules can tell about the values that are sent. Whoever
-// disguises traffic keeps just that, and the rules then treat it as they did the original.
-type Vocabulary struct {
+// vocabulary is all that a domain's rules can tell about the values that are sent. The decision
+// log keeps just that, so that the rules treat a replay as they did the original.
+type vocabulary struct {
 	// readings holds, for each key, the ways in which its value is read.
 	readings map[string][]reading
 	terms    map[string]*terms
 	networks map[netip.Prefix]bool
-	// private names the attributes that hold the cookie and the prompt.
-	private []string
 }
 
 // reading is an attribute that stands for a key: the key's own, a first_of, or a normalised form.
 type reading struct {
-	attr Attr
+	attr policy.Attr
 	name string
 	// conversions lead from the value that was sent to the attribute's.
-	conversions []func(string, Geography) string
+	conversions []func(string, policy.Geography) string
 }
 
 // terms is the exact values and globs that one attribute is compared with.
 type terms struct {
-	index patterns
-	globs []glob
+	index policy.Patterns
+	globs [][]string
 	known map[string]bool
 }
 
-// Vocabulary collects the values, globs and networks that the domain names.
-func (d *Domain) Vocabulary() *Vocabulary {
-	v := &Vocabulary{readings: map[string][]reading{}, terms: map[string]*terms{}, networks: map[netip.Prefix]bool{}}
-	v.private = []string{d.AttrName(Cookie)}
-	if d.Signals != nil && d.Signals.PromptRisk != nil {
-		v.private = append(v.private, d.AttrName(d.Signals.PromptRisk.From))
-	}
+// newVocabulary collects the values, globs and networks that the domain names.
+func newVocabulary(d *policy.Domain) *vocabulary {
+	v := &vocabulary{readings: map[string][]reading{}, terms: map[string]*terms{}, networks: map[netip.Prefix]bool{}}
 	conditions := slices.Concat(d.Allow, d.Deny)
 	for _, limit := range d.Limits {
 		conditions = append(conditions, limit.When, limit.Unless)
-		v.add(d.AttrName(Report), limit.Counts)
+		v.add(d.AttrName(policy.Report), limit.Counts)
 		v.addTables(limit)
 	}
 	for _, condition := range conditions {
@@ -54,18 +50,16 @@ func (d *Domain) Vocabulary() *Vocabulary {
 		}
 	}
 	v.addTree(d.Tree)
-	for attr, definition := range d.attributes.definitions {
-		if definition.networks != nil {
-			for network := range definition.networks.networks {
-				v.networks[network] = true
-			}
+	for attr := range policy.Attr(len(d.AttrNames())) {
+		for _, network := range d.Derivation(attr).Networks {
+			v.networks[network] = true
 		}
-		v.addReading(&d.attributes, reading{attr: Attr(attr), name: d.AttrName(Attr(attr))}, Attr(attr), map[Attr]bool{})
+		v.addReading(d, reading{attr: attr, name: d.AttrName(attr)}, attr, map[policy.Attr]bool{})
 	}
 	return v
 }
 
-func (v *Vocabulary) addTables(limit *Limit) {
+func (v *vocabulary) addTables(limit *policy.Limit) {
 	for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
 		for _, row := range table.Rows {
 			v.add(limit.Domain.AttrName(table.Attr), row.Pattern)
@@ -73,7 +67,7 @@ func (v *Vocabulary) addTables(limit *Limit) {
 	}
 }
 
-func (v *Vocabulary) addTree(parent *Node) {
+func (v *vocabulary) addTree(parent *policy.Node) {
 	for _, node := range parent.Children {
 		v.add(node.Key, node.Value)
 		if node.Limit != nil {
@@ -83,35 +77,35 @@ func (v *Vocabulary) addTree(parent *Node) {
 	}
 }
 
-func (v *Vocabulary) add(name, pattern string) {
-	if network, isNetwork := parseNetwork(pattern); isNetwork {
+func (v *vocabulary) add(name, pattern string) {
+	if network, isNetwork := policy.ParseNetwork(pattern); isNetwork {
 		v.networks[network] = true
 	}
 	if v.terms[name] == nil {
 		v.terms[name] = &terms{known: map[string]bool{}}
 	}
 	if t := v.terms[name]; strings.Trim(pattern, "*") != "" && !t.known[pattern] {
-		t.index.addText(pattern, len(t.globs))
+		t.index.AddText(pattern, len(t.globs))
 		t.globs, t.known[pattern] = append(t.globs, strings.Split(pattern, "*")), true
 	}
 }
 
 // addReading follows an attribute back to the keys that it takes its value from.
-func (v *Vocabulary) addReading(c *catalogue, r reading, attr Attr, seen map[Attr]bool) {
-	definition := &c.definitions[attr]
-	if seen[attr] || definition.networks != nil {
+func (v *vocabulary) addReading(d *policy.Domain, r reading, attr policy.Attr, seen map[policy.Attr]bool) {
+	derivation := d.Derivation(attr)
+	if seen[attr] || derivation.Networks != nil {
 		return
 	}
 	seen[attr] = true
-	sent := definition.sources == nil || definition.unlessSent
+	sent := derivation.Sources == nil || derivation.UnlessSent
 	if !sent {
-		r.conversions = slices.Insert(slices.Clone(r.conversions), 0, definition.convert)
-		for _, source := range definition.sources {
-			v.addReading(c, r, source, seen)
+		r.conversions = slices.Insert(slices.Clone(r.conversions), 0, derivation.Convert)
+		for _, source := range derivation.Sources {
+			v.addReading(d, r, source, seen)
 		}
 	}
-	if sent || slices.Contains(definition.sources, attr) {
-		v.readings[c.names[attr]] = append(v.readings[c.names[attr]], r)
+	if sent || slices.Contains(derivation.Sources, attr) {
+		v.readings[d.AttrName(attr)] = append(v.readings[d.AttrName(attr)], r)
 	}
 }
 
@@ -122,20 +116,15 @@ func (r *reading) of(value string) string {
 	return value
 }
 
-// Private reports whether the domain reads a key as the cookie or as the prompt.
-func (v *Vocabulary) Private(key string) bool {
-	return slices.ContainsFunc(v.readings[key], func(r reading) bool { return slices.Contains(v.private, r.name) })
-}
-
-// Networks lists the networks and addresses that the domain names, in order of address and then of length.
-func (v *Vocabulary) Networks() []netip.Prefix {
+// sortedNetworks lists the networks and addresses that the domain names, in order of address and then of length.
+func (v *vocabulary) sortedNetworks() []netip.Prefix {
 	return slices.SortedFunc(maps.Keys(v.networks), netip.Prefix.Compare)
 }
 
-// Spelling is the form of a value that matters to a call: the one that is counted, else one that a
+// spelling is the form of a value that matters to a call: the one that is counted, else one that a
 // rule names or that replaces it, else the one that was sent.
 // The counted function reports whether the call has a counter keyed by an attribute.
-func (v *Vocabulary) Spelling(key, value string, counted func(Attr) bool) string {
+func (v *vocabulary) spelling(key, value string, counted func(policy.Attr) bool) string {
 	readings := v.readings[key]
 	if !slices.ContainsFunc(readings, func(r reading) bool { return r.conversions != nil }) {
 		return value
@@ -158,9 +147,9 @@ func (v *Vocabulary) Spelling(key, value string, counted func(Attr) bool) string
 	return spelling
 }
 
-// Named marks the bytes of a value that the rules spell out: all of an exact value, and what lies
+// named marks the bytes of a value that the rules spell out: all of an exact value, and what lies
 // between the stars of each glob that matches. It is nil if there are none.
-func (v *Vocabulary) Named(key, value string) []bool {
+func (v *vocabulary) named(key, value string) []bool {
 	named := v.terms[key].mark(nil, value)
 	for _, r := range v.readings[key] {
 		// A glob for a normalised form says nothing of a spelling such as /api/../admin.
@@ -175,7 +164,7 @@ func (t *terms) mark(named []bool, value string) []bool {
 	if t == nil {
 		return named
 	}
-	for _, number := range t.index.find(nil, value) {
+	for _, number := range t.index.Find(nil, value) {
 		if named == nil {
 			named = make([]bool, len(value))
 		}
@@ -194,6 +183,3 @@ func (t *terms) mark(named []bool, value string) []bool {
 	}
 	return named
 }
-
-// Network reads a value as rules do: an address, with or without a port, or a CIDR.
-func (*Vocabulary) Network(value string) (netip.Prefix, bool) { return parseNetwork(value) }

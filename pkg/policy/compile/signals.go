@@ -1,7 +1,8 @@
-package policy
+package compile
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/url"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
@@ -24,11 +26,11 @@ func (c *compiler) compileSignals(n *yaml.Node) {
 	if n != nil && c.domain.Signals != nil {
 		c.errorf(n, "another file gives this domain's signals already; keep them in one")
 	}
-	signals := &Signals{}
+	signals := &policy.Signals{}
 	for _, entry := range c.signalEntries(n) {
 		name, settings := entry.key.Value, entry.value
-		if !slices.Contains(SignalNames(), name) {
-			c.unknownField(entry.key, "signals", SignalNames())
+		if !slices.Contains(policy.SignalNames(), name) {
+			c.unknownField(entry.key, "signals", policy.SignalNames())
 			continue
 		}
 		if settings != nil && settings.Kind == yaml.ScalarNode {
@@ -37,21 +39,21 @@ func (c *compiler) compileSignals(n *yaml.Node) {
 			}
 			settings = nil
 		}
-		attr := c.domain.attributes.intern(name)
+		attr := c.domain.AddAttr(name)
 		if c.domain.Sources(attr) != nil {
 			c.errorf(entry.key, "attributes: defines %s too; give that one another name", name)
 		}
 		signals.Attrs = append(signals.Attrs, attr)
 		switch name {
-		case SignalLoad:
+		case policy.SignalLoad:
 			signals.Load = c.loadSignal(settings, attr)
-		case SignalReputation:
+		case policy.SignalReputation:
 			signals.Reputation = c.reputationSignal(settings, attr)
-		case SignalPromptRisk:
+		case policy.SignalPromptRisk:
 			signals.PromptRisk = c.promptRiskSignal(settings, attr)
-		case SignalCadence:
+		case policy.SignalCadence:
 			signals.Cadence = c.cadenceSignal(settings, attr)
-		case SignalSurge:
+		case policy.SignalSurge:
 			signals.Surge = c.surgeSignal(settings, attr)
 		}
 	}
@@ -74,9 +76,9 @@ func (c *compiler) signalEntries(n *yaml.Node) (entries []pair) {
 	return entries
 }
 
-func (c *compiler) loadSignal(n *yaml.Node, attr Attr) *LoadSignal {
-	f := c.fields(n, SignalLoad, "high", "critical", "hysteresis", "stale_after", "every", "prometheus", "host", "cgroup")
-	load := &LoadSignal{Attr: attr, High: c.percentage(f.get("high"), "high", 0.01, 10, 0.8)}
+func (c *compiler) loadSignal(n *yaml.Node, attr policy.Attr) *policy.LoadSignal {
+	f := c.fields(n, policy.SignalLoad, "high", "critical", "hysteresis", "stale_after", "every", "prometheus", "host", "cgroup")
+	load := &policy.LoadSignal{Attr: attr, High: c.percentage(f.get("high"), "high", 0.01, 10, 0.8)}
 	load.Critical = c.percentage(f.get("critical"), "critical", load.High, 10, max(0.95, load.High))
 	load.Hysteresis = c.percentage(f.get("hysteresis"), "hysteresis", 0, load.High-0.01, min(0.1, load.High/2))
 	load.StaleAfter = c.duration(f.get("stale_after"), "stale_after", algorithm.Second, algorithm.Day, algorithm.Minute)
@@ -108,9 +110,9 @@ func (c *compiler) loadSignal(n *yaml.Node, attr Attr) *LoadSignal {
 	return load
 }
 
-func (c *compiler) reputationSignal(n *yaml.Node, attr Attr) *ReputationSignal {
-	f := c.fields(n, SignalReputation, "by", "vouched_by", "known_after", "trusted_after", "forget_after", "grace", "strikes", "half_life", "score")
-	r := &ReputationSignal{
+func (c *compiler) reputationSignal(n *yaml.Node, attr policy.Attr) *policy.ReputationSignal {
+	f := c.fields(n, policy.SignalReputation, "by", "vouched_by", "known_after", "trusted_after", "forget_after", "grace", "strikes", "half_life", "score")
+	r := &policy.ReputationSignal{
 		Attr: attr, By: c.signalCallers(f.get("by")),
 		KnownAfter: c.duration(f.get("known_after"), "known_after", algorithm.Second, year, algorithm.Hour),
 		Grace:      c.duration(f.get("grace"), "grace", 0, year, algorithm.Day),
@@ -125,7 +127,7 @@ func (c *compiler) reputationSignal(n *yaml.Node, attr Attr) *ReputationSignal {
 	if score := f.get("score"); score != nil {
 		const most = 1e9
 		f := c.fields(score, "score", "from", "bad_above", "bad_below")
-		r.Score = &RiskScore{
+		r.Score = &policy.RiskScore{
 			From:     c.attrOr(f.get("from"), "from", "risk_score"),
 			BadAbove: c.number(f.get("bad_above"), "bad_above", -most, most, math.Inf(1)),
 			BadBelow: c.number(f.get("bad_below"), "bad_below", -most, most, math.Inf(-1)),
@@ -137,12 +139,13 @@ func (c *compiler) reputationSignal(n *yaml.Node, attr Attr) *ReputationSignal {
 	return r
 }
 
-func (c *compiler) promptRiskSignal(n *yaml.Node, attr Attr) *PromptRiskSignal {
-	f := c.fields(n, SignalPromptRisk, "by", "from", "for", "phrases")
-	p := &PromptRiskSignal{
+func (c *compiler) promptRiskSignal(n *yaml.Node, attr policy.Attr) *policy.PromptRiskSignal {
+	f := c.fields(n, policy.SignalPromptRisk, "by", "from", "for", "phrases")
+	p := &policy.PromptRiskSignal{
 		Attr: attr, By: c.signalCallers(f.get("by")), From: c.attrOr(f.get("from"), "from", "prompt"),
 		For: c.duration(f.get("for"), "for", 0, 30*algorithm.Day, 10*algorithm.Minute),
 	}
+	c.domain.MakePrivate(p.From)
 	for _, item := range c.oneOrMany(f.get("phrases")) {
 		phrase := c.text(item, "a phrase")
 		if len(phrase) > maxPhraseBytes || !strings.ContainsFunc(phrase, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
@@ -156,9 +159,9 @@ func (c *compiler) promptRiskSignal(n *yaml.Node, attr Attr) *PromptRiskSignal {
 	return p
 }
 
-func (c *compiler) cadenceSignal(n *yaml.Node, attr Attr) *CadenceSignal {
-	f := c.fields(n, SignalCadence, "by", "each", "tolerance", "in_step", "for")
-	return &CadenceSignal{
+func (c *compiler) cadenceSignal(n *yaml.Node, attr policy.Attr) *policy.CadenceSignal {
+	f := c.fields(n, policy.SignalCadence, "by", "each", "tolerance", "in_step", "for")
+	return &policy.CadenceSignal{
 		Attr: attr, By: c.signalCallers(f.get("by")), Each: c.attrOr(f.get("each"), "each", "action"),
 		Tolerance: c.percentage(f.get("tolerance"), "tolerance", 0, 0.3, 0.1),
 		InStep:    c.integer(f.get("in_step"), "in_step", 2, 1_000_000, 15),
@@ -166,9 +169,9 @@ func (c *compiler) cadenceSignal(n *yaml.Node, attr Attr) *CadenceSignal {
 	}
 }
 
-func (c *compiler) surgeSignal(n *yaml.Node, attr Attr) *SurgeSignal {
-	f := c.fields(n, SignalSurge, "each", "factor", "at_least", "warm_up", "memory")
-	return &SurgeSignal{
+func (c *compiler) surgeSignal(n *yaml.Node, attr policy.Attr) *policy.SurgeSignal {
+	f := c.fields(n, policy.SignalSurge, "each", "factor", "at_least", "warm_up", "memory")
+	return &policy.SurgeSignal{
 		Attr: attr, Each: c.attrOr(f.get("each"), "each", "action"),
 		Factor:  c.number(f.get("factor"), "factor", 1.5, 1000, 3),
 		AtLeast: c.number(f.get("at_least"), "at_least", 1, 1e9, 30),
@@ -178,9 +181,9 @@ func (c *compiler) surgeSignal(n *yaml.Node, attr Attr) *SurgeSignal {
 }
 
 // signalCallers reads by:. The default leaves out device, which a caller could change to shed its record.
-func (c *compiler) signalCallers(n *yaml.Node) []Attr {
+func (c *compiler) signalCallers(n *yaml.Node) []policy.Attr {
 	if n == nil {
-		return []Attr{c.domain.attributes.intern("account"), IP}
+		return []policy.Attr{c.domain.AddAttr("account"), policy.IP}
 	}
 	callers := c.attrs(n, "by")
 	if len(callers) == 0 || len(callers) > maxSignalCallers {
@@ -189,6 +192,45 @@ func (c *compiler) signalCallers(n *yaml.Node) []Attr {
 	return callers
 }
 
-func (c *compiler) attrOr(n *yaml.Node, what, fallback string) Attr {
+func (c *compiler) attrOr(n *yaml.Node, what, fallback string) policy.Attr {
 	return c.attr(cmp.Or(n, &yaml.Node{Kind: yaml.ScalarNode, Value: fallback}), what)
+}
+
+// signalWarnings finds limits that wait for a signal that is off, or for a value that it never has.
+func (o Options) signalWarnings(d *policy.Domain) (warnings policy.Diagnostics) {
+	check := func(at policy.Pos, user string, attr policy.Attr, patterns []string) {
+		name := d.AttrName(attr)
+		values := policy.SignalValues(name)
+		warn := func(format string, args ...any) {
+			warning := policy.Diagnostic{Pos: at, Warning: true, Message: user + fmt.Sprintf(format, args...)}
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+		switch {
+		case values == nil || d.Sources(attr) != nil:
+		case d.Signals == nil || !slices.Contains(d.Signals.Attrs, attr):
+			warn(" uses %s, but that signal is off, so only a descriptor can set it; add signals: {%[1]s: {}}", name)
+		default:
+			for _, pattern := range patterns {
+				if !strings.Contains(pattern, "*") && !slices.Contains(values, pattern) {
+					warn(": %s is never %q; %s", name, pattern, policy.Choices(pattern, values))
+				}
+			}
+		}
+	}
+	for _, clause := range slices.Concat(slices.Concat(d.Allow, d.Deny)...) {
+		check(d.Pos, "a list", clause.Attr, clause.Patterns)
+	}
+	for _, limit := range d.Limits {
+		for _, clause := range slices.Concat(limit.Requirements(), limit.Unless) {
+			check(limit.Pos, limit.Name, clause.Attr, clause.Patterns)
+		}
+		for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
+			for _, row := range table.Rows {
+				check(limit.Pos, limit.Name, table.Attr, []string{row.Pattern})
+			}
+		}
+	}
+	return warnings
 }

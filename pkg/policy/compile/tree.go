@@ -1,4 +1,4 @@
-package policy
+package compile
 
 import (
 	"cmp"
@@ -7,31 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 )
-
-// Units lists envoyproxy/ratelimit's units, shortest first.
-func Units() []string { return []string{"second", "minute", "hour", "day", "week", "month", "year"} }
-
-// UnitWindow is the window of one of envoyproxy/ratelimit's units, which must be in lower case.
-func UnitWindow(unit string) (algorithm.Window, bool) {
-	switch unit {
-	case "second":
-		return algorithm.Window{Length: algorithm.Second}, true
-	case "minute":
-		return algorithm.Window{Length: algorithm.Minute}, true
-	case "hour":
-		return algorithm.Window{Length: algorithm.Hour}, true
-	case "day":
-		return algorithm.Window{Length: algorithm.Day}, true
-	default:
-		return algorithm.Calendar(algorithm.Period(unit), time.UTC)
-	}
-}
 
 // treePairs reads a mapping as envoyproxy/ratelimit's YAML library does, by applying each entry in
 // turn. So the last of a repeated key wins, also when << brings it, and a second rate_limit or
@@ -117,12 +98,12 @@ func (c *compiler) treeFields(n *yaml.Node, what string, known ...string) fields
 	return entries
 }
 
-func (c *compiler) compileTree(parent *Node, n *yaml.Node) {
+func (c *compiler) compileTree(parent *policy.Node, n *yaml.Node) {
 	for _, item := range c.list(n, "descriptors") {
 		f := c.treeFields(item, "a descriptor", "key", "value", "rate_limit", "descriptors",
 			"shadow_mode", "quota_mode", "detailed_metric", "value_to_metric", "share_threshold", "metadata")
 		flag := func(name string) bool { return c.boolean(f.get(name), name, false) }
-		node := &Node{
+		node := &policy.Node{
 			Key: c.entryText(f, "key"), Value: c.entryText(f, "value"), Pos: c.pos(item), Parent: parent,
 			ShareThreshold: flag("share_threshold"), DetailedMetric: flag("detailed_metric"), ValueToMetric: flag("value_to_metric"),
 		}
@@ -130,16 +111,19 @@ func (c *compiler) compileTree(parent *Node, n *yaml.Node) {
 			if item.Kind == yaml.MappingNode {
 				c.errorf(item, "key is missing; add the one that Envoy sends, as in key: remote_address")
 			}
-		} else if twin := parent.adopt(node); twin != nil {
+		} else if twin := parent.Add(node); twin != nil {
 			c.errorf(item, "%s is defined at %s already; join the two", node.Path(), twin.Pos)
 		}
 		if node.ShareThreshold && !node.Wildcard() {
 			c.errorf(f.key("share_threshold"), "share_threshold needs a value with a *; add one, or remove it")
 		}
-		rule := &TreeRule{Node: node, QuotaMode: flag("quota_mode"), Metadata: c.metadata(f.get("metadata"))}
-		if shadow := flag("shadow_mode"); f.get("rate_limit") != nil {
-			node.Limit = c.compileRule(f.get("rate_limit"), rule)
-			node.Limit.Shadow = shadow
+		limit := c.domain.NewTreeRule(node)
+		limit.Shadow, limit.Metadata = flag("shadow_mode"), c.metadata(f.get("metadata"))
+		limit.Tree.QuotaMode = flag("quota_mode")
+		limit.Alternative = limit.Alternative || limit.Tree.QuotaMode
+		if rateLimit := f.get("rate_limit"); rateLimit != nil {
+			node.Limit = limit
+			c.compileRule(rateLimit, limit)
 		}
 		c.compileTree(node, f.get("descriptors"))
 	}
@@ -155,30 +139,31 @@ func (c *compiler) entryText(f fields, name string) string {
 	return text
 }
 
-func (c *compiler) compileRule(n *yaml.Node, rule *TreeRule) *Limit {
+func (c *compiler) compileRule(n *yaml.Node, limit *policy.Limit) {
+	rule := limit.Tree
 	f := c.treeFields(n, "rate_limit", "unit", "requests_per_unit", "unlimited", "name", "replaces",
 		"algorithm", "burst", "weight", "escalate", "charge", "on_store_failure")
-	rule.Name, rule.Unlimited = c.text(f.get("name"), "name"), c.boolean(f.get("unlimited"), "unlimited", false)
-	rule.ChargeAdmitted = c.word(f.get("charge"), "charge", "admitted", "always") == "admitted"
+	limit.StatusName, rule.Unlimited = c.text(f.get("name"), "name"), c.boolean(f.get("unlimited"), "unlimited", false)
+	limit.ForcesStatedHits = c.word(f.get("charge"), "charge", "admitted", "always") != "admitted"
 	for _, item := range c.list(f.get("replaces"), "replaces") {
 		name := c.text(c.treeFields(item, "an item of replaces", "name").get("name"), "name")
-		if name == "" || name == rule.Name {
+		if name == "" || name == limit.StatusName {
 			c.errorf(item, "replaces must name another rule, as in - name: general")
 		}
 		rule.Replaces = append(rule.Replaces, name)
 	}
 
-	limit := newLimit(c.domain)
-	limit.Name, limit.Pos, limit.Tree = cmp.Or(rule.Name, rule.Node.Path()), c.pos(n), rule
+	// The name goes into replies, and Envoy drops a reply that is not UTF-8. A key or value may hold any bytes.
+	limit.Name, limit.Pos = cmp.Or(limit.StatusName, strings.ToValidUTF8(rule.Node.Path(), "\uFFFD")), c.pos(n)
 	limit.Quota = algorithm.Hits(c.requestsPerUnit(f.get("requests_per_unit")))
 	unit := f.get("unit")
-	window, valid := UnitWindow(strings.ToLower(strings.TrimSpace(c.text(unit, "unit"))))
-	switch units := Units(); {
+	window, valid := policy.UnitWindow(strings.ToLower(strings.TrimSpace(c.text(unit, "unit"))))
+	switch units := policy.Units(); {
 	case rule.Unlimited && valid:
 		c.errorf(unit, "an unlimited rule has no unit; remove one of them")
 	case rule.Unlimited || valid:
 	case unit == nil:
-		c.errorf(n, "unit is missing; %s", choices("", units))
+		c.errorf(n, "unit is missing; %s", policy.Choices("", units))
 	default:
 		c.word(unit, "unit", units...)
 	}
@@ -187,9 +172,7 @@ func (c *compiler) compileRule(n *yaml.Node, rule *TreeRule) *Limit {
 		// Only a fixed window follows the calendar. The others take its nominal length.
 		limit.Rule.Window = algorithm.Window{Length: window.Length}
 	}
-	limit.seedRule()
 	c.register(limit)
-	return limit
 }
 
 // requestsPerUnit reads YAML 1.1's integers, so 010 is eight and 0x10 sixteen, as they are for envoyproxy/ratelimit.
@@ -206,46 +189,34 @@ func (c *compiler) metadata(n *yaml.Node) json.RawMessage {
 	if len(c.pairs(n, "metadata", true)) == 0 {
 		return nil
 	}
-	return c.appendJSON(nil, n)
+	text, _ := json.Marshal(c.jsonValue(n)) // every value that jsonValue gives can be marshalled
+	return text
 }
 
-// appendJSON writes YAML as JSON, reading scalars as YAML 1.1 does.
-func (c *compiler) appendJSON(out []byte, n *yaml.Node) []byte {
-	separated := func(i int) []byte {
-		if i > 0 {
-			return append(out, ',')
-		}
-		return out
-	}
-	switch {
-	case n == nil:
-		return append(out, "null"...)
-	case n.Kind == yaml.MappingNode:
-		out = append(out, '{')
-		for i, entry := range c.pairs(n, "metadata", true) {
-			out = c.appendJSON(append(appendQuoted(separated(i), entry.key.Value), ':'), entry.value)
-		}
-		return append(out, '}')
-	case n.Kind == yaml.SequenceNode:
-		out = append(out, '[')
-		for i, item := range n.Content {
-			out = c.appendJSON(separated(i), resolve(item))
-		}
-		return append(out, ']')
-	}
+// jsonValue reads YAML as what encoding/json takes, with scalars as in YAML 1.1.
+func (c *compiler) jsonValue(n *yaml.Node) any {
 	var truth bool
 	var number float64
 	switch {
-	case n.Style != 0:
-	case n.Decode(&truth) == nil:
-		return strconv.AppendBool(out, truth)
-	case n.Decode(&number) == nil && !math.IsNaN(number) && !math.IsInf(number, 0):
-		return strconv.AppendFloat(out, number, 'g', -1, 64)
+	case n == nil:
+		return nil
+	case n.Kind == yaml.MappingNode:
+		object := map[string]any{}
+		for _, entry := range c.pairs(n, "metadata", true) {
+			object[entry.key.Value] = c.jsonValue(entry.value)
+		}
+		return object
+	case n.Kind == yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = c.jsonValue(resolve(item))
+		}
+		return items
+	case n.Style == 0 && n.Decode(&truth) == nil:
+		return truth
+	case n.Style == 0 && n.Decode(&number) == nil && !math.IsNaN(number) && !math.IsInf(number, 0):
+		return number
+	default:
+		return n.Value
 	}
-	return appendQuoted(out, n.Value)
-}
-
-func appendQuoted(out []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return append(out, quoted...)
 }

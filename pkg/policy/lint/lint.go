@@ -1,4 +1,5 @@
-package policy
+// Package lint finds what loads in a policy, but is unlikely to do what its author meant.
+package lint
 
 import (
 	"fmt"
@@ -6,18 +7,20 @@ import (
 	"strings"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// Lint finds what loads but is unlikely to do what its author meant. All that it returns are warnings.
-func (p *Policy) Lint() Diagnostics {
+// Check returns the warnings for a policy.
+func Check(p *policy.Policy) policy.Diagnostics {
 	var l linter
 	for _, domain := range p.Domains {
 		limits := domain.AllLimits()
 		for _, limit := range limits {
 			l.checkWeight(limit)
 		}
+		lists := []list{{"deny", domain.Deny, policy.NewIndex(domain, domain.Deny)}, {"allow", domain.Allow, policy.NewIndex(domain, domain.Allow)}}
 		for _, limit := range domain.Limits {
-			l.checkReach(limit)
+			l.checkReach(limit, lists)
 		}
 		l.checkTree(domain)
 		l.checkKeys(domain, limits)
@@ -26,21 +29,21 @@ func (p *Policy) Lint() Diagnostics {
 }
 
 type linter struct {
-	warnings Diagnostics
-	probe    Attributes
+	warnings policy.Diagnostics
+	probe    policy.Attributes
 }
 
-func (l *linter) warnf(at Pos, format string, args ...any) {
-	l.warnings = append(l.warnings, Diagnostic{Pos: at, Warning: true, Message: fmt.Sprintf(format, args...)})
+func (l *linter) warnf(at policy.Pos, format string, args ...any) {
+	l.warnings = append(l.warnings, policy.Diagnostic{Pos: at, Warning: true, Message: fmt.Sprintf(format, args...)})
 }
 
 // checkWeight warns of a cost that is more than the limit holds at its largest scale and the top of its ladder.
-func (l *linter) checkWeight(limit *Limit) {
+func (l *linter) checkWeight(limit *policy.Limit) {
 	// A limit of 0 is meant to refuse, and a report is charged whatever it costs.
 	if limit.Quota == 0 || limit.Counts != "" {
 		return
 	}
-	scale, _ := limit.largest(&limit.Scale)
+	scale, _ := largest(limit, &limit.Scale)
 	reach := 1.0
 	if delay := limit.Ladder.Delay; delay != nil {
 		reach = delay.UpTo
@@ -48,7 +51,7 @@ func (l *linter) checkWeight(limit *Limit) {
 	if challenge := limit.Ladder.Challenge; challenge != nil {
 		reach = challenge.UpTo
 	}
-	weight, when := limit.largest(&limit.Weight)
+	weight, when := largest(limit, &limit.Weight)
 	if room := limit.Capacity.Times(scale).Times(reach); algorithm.Hits(weight) > room {
 		field := "limit"
 		if limit.Rule.Kind == algorithm.TokenBucket {
@@ -60,19 +63,19 @@ func (l *linter) checkWeight(limit *Limit) {
 }
 
 // largest gives the most that a factor can be for a call that the limit applies to, and words the values that make it so.
-func (l *Limit) largest(factor *Factor) (product float64, when string) {
+func largest(limit *policy.Limit, factor *policy.Factor) (product float64, when string) {
 	product = factor.Number
 	var causes []string
 	for i := range factor.Tables {
 		table := &factor.Tables[i]
-		top := Row{Number: -1}
-		for _, row := range l.possibleRows(table) {
+		top := policy.Row{Number: -1}
+		for _, row := range possibleRows(limit, table) {
 			if row.Number > top.Number {
 				top = row
 			}
 		}
 		if product *= top.Number; top.Number > 1 {
-			causes = append(causes, l.Domain.AttrName(table.Attr)+"="+top.Pattern)
+			causes = append(causes, limit.Domain.AttrName(table.Attr)+"="+top.Pattern)
 		}
 	}
 	if len(causes) > 0 {
@@ -82,23 +85,23 @@ func (l *Limit) largest(factor *Factor) (product float64, when string) {
 }
 
 // possibleRows leaves out the rows of a table that the limit's own when: or unless: rules out.
-func (l *Limit) possibleRows(table *Table) (rows []Row) {
-	if clause := l.When.clauseOn(table.Attr); clause != nil && !slices.ContainsFunc(clause.Patterns, isRange) {
+func possibleRows(limit *policy.Limit, table *policy.Table) (rows []policy.Row) {
+	if clause := clauseOn(limit.When, table.Attr); clause != nil && !slices.ContainsFunc(clause.Patterns, isRange) {
 		for _, value := range clause.Patterns {
-			rows = append(rows, Row{value, table.Lookup(value)})
+			rows = append(rows, policy.Row{Pattern: value, Number: table.Lookup(value)})
 		}
 		return rows
 	}
 	for _, row := range table.Rows {
-		if len(l.Unless) != 1 || l.Unless[0].Attr != table.Attr || !l.Unless[0].covers(row.Pattern) {
+		if len(limit.Unless) != 1 || limit.Unless[0].Attr != table.Attr || !limit.Unless[0].Covers(row.Pattern) {
 			rows = append(rows, row)
 		}
 	}
-	return append(rows, Row{"*", table.Default})
+	return append(rows, policy.Row{Pattern: "*", Number: table.Default})
 }
 
-func (c Condition) clauseOn(attr Attr) *Clause {
-	if at := slices.IndexFunc(c, func(clause Clause) bool { return clause.Attr == attr }); at >= 0 {
+func clauseOn(c policy.Condition, attr policy.Attr) *policy.Clause {
+	if at := slices.IndexFunc(c, func(clause policy.Clause) bool { return clause.Attr == attr }); at >= 0 {
 		return &c[at]
 	}
 	return nil
@@ -106,52 +109,43 @@ func (c Condition) clauseOn(attr Attr) *Clause {
 
 // isRange reports whether a pattern matches more than one value.
 func isRange(pattern string) bool {
-	network, isNetwork := parseNetwork(pattern)
+	network, isNetwork := policy.ParseNetwork(pattern)
 	return strings.Contains(pattern, "*") || isNetwork && !network.IsSingleIP()
 }
 
-// covers reports whether the clause matches every value that a pattern does.
-func (c *Clause) covers(pattern string) bool {
-	if network, isNetwork := parseNetwork(pattern); isNetwork && !network.IsSingleIP() {
-		// A glob may match a network's text and not its addresses.
-		networks := patterns{networks: c.compiled.networks, networkBits: c.compiled.networkBits}
-		_, within := networks.first(pattern)
-		return within || c.Matches("*")
-	}
-	// Only a star of the clause's can match a star of the pattern's.
-	return c.Matches(pattern)
-}
-
 // implies reports whether the other condition holds for every call that meets this one.
-func (c Condition) implies(other Condition) bool {
+func implies(c policy.Condition, other policy.Condition) bool {
 	for i := range other {
-		own := c.clauseOn(other[i].Attr)
-		if own == nil || slices.ContainsFunc(own.Patterns, func(pattern string) bool { return !other[i].covers(pattern) }) {
+		own := clauseOn(c, other[i].Attr)
+		if own == nil || slices.ContainsFunc(own.Patterns, func(pattern string) bool { return !other[i].Covers(pattern) }) {
 			return false
 		}
 	}
 	return len(other) > 0
 }
 
+// list is a domain's allow: or deny:.
+type list struct {
+	name       string
+	conditions []policy.Condition
+	index      policy.Index
+}
+
 // checkReach warns of a limit whose every call is taken by its own unless:, or by the domain's lists.
-func (l *linter) checkReach(limit *Limit) {
-	d, required := limit.Domain, limit.requirements()
-	if required.implies(limit.Unless) {
+func (l *linter) checkReach(limit *policy.Limit, lists []list) {
+	d, required := limit.Domain, limit.Requirements()
+	if implies(required, limit.Unless) {
 		l.warnf(limit.Pos, "%s is unreachable: unless %s exempts every call that its when and by select; change one of them", limit.Name, d.Describe(limit.Unless))
 		return
 	}
 	// A condition that covers the limit also holds for one call that stands for it, which the lists' indexes find quickly.
-	l.probe.Load(d, &Call{}, nil)
+	l.probe.Load(d, &policy.Call{}, nil)
 	for _, clause := range slices.Backward(required) {
 		l.probe.Set(clause.Attr, clause.Patterns[0])
 	}
-	for _, list := range []struct {
-		name       string
-		conditions []Condition
-		index      *conditionIndex
-	}{{"deny", d.Deny, &d.deny}, {"allow", d.Allow, &d.allow}} {
-		for _, number := range list.index.candidates(nil, &l.probe) {
-			if condition := list.conditions[number]; required.implies(condition) {
+	for _, list := range lists {
+		for _, number := range list.index.Candidates(nil, &l.probe) {
+			if condition := list.conditions[number]; implies(required, condition) {
 				l.warnf(limit.Pos, "%s is unreachable: %s lists %s, which takes all its calls first; narrow that, or remove the limit", limit.Name, list.name, d.Describe(condition))
 				return
 			}
@@ -160,19 +154,19 @@ func (l *linter) checkReach(limit *Limit) {
 }
 
 // checkKeys warns of a domain that has nothing but the address to tell callers apart.
-func (l *linter) checkKeys(d *Domain, limits []*Limit) {
-	var first *Limit
+func (l *linter) checkKeys(d *policy.Domain, limits []*policy.Limit) {
+	var first *policy.Limit
 	for _, limit := range limits {
 		if limit.Shadow {
 			continue
 		}
-		for _, name := range limit.keyNames() {
+		for _, name := range keyNames(limit) {
 			switch {
-			case d.isAddress(name):
+			case isAddress(d, name):
 				if first == nil {
 					first = limit
 				}
-			case !slices.Contains(commonAttributes(), name):
+			case !policy.IsCommon(name):
 				return
 			}
 		}
@@ -183,12 +177,12 @@ func (l *linter) checkKeys(d *Domain, limits []*Limit) {
 }
 
 // keyNames lists the attributes that tell one of the limit's counters from another.
-func (l *Limit) keyNames() (names []string) {
-	for _, attr := range l.By {
-		names = append(names, l.Domain.AttrName(attr))
+func keyNames(limit *policy.Limit) (names []string) {
+	for _, attr := range limit.By {
+		names = append(names, limit.Domain.AttrName(attr))
 	}
-	if l.Tree != nil {
-		for _, node := range l.Tree.Node.Lineage() {
+	if limit.Tree != nil {
+		for _, node := range limit.Tree.Node.Lineage() {
 			if node.Value == "" || node.Wildcard() && !node.ShareThreshold {
 				names = append(names, node.Key)
 			}
@@ -198,10 +192,10 @@ func (l *Limit) keyNames() (names []string) {
 }
 
 // isAddress reports whether an attribute is the address, or is made from nothing else.
-func (d *Domain) isAddress(name string) bool {
+func isAddress(d *policy.Domain, name string) bool {
 	attr, known := d.Attr(name)
 	if !known || len(d.Sources(attr)) == 0 {
 		return slices.Contains([]string{"remote_address", "masked_remote_address", "client_ip", "source_ip"}, name)
 	}
-	return !slices.ContainsFunc(d.Sources(attr), func(source Attr) bool { return source == attr || !d.isAddress(d.AttrName(source)) })
+	return !slices.ContainsFunc(d.Sources(attr), func(source policy.Attr) bool { return source == attr || !isAddress(d, d.AttrName(source)) })
 }

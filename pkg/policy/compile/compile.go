@@ -1,10 +1,9 @@
-package policy
+// Package compile turns policy files into the model of package policy, and reports every fault with its place.
+package compile
 
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -14,63 +13,37 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/weir-rls/weir/pkg/store"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// File is the name and contents of one policy file.
-type File struct {
-	Name string
-	Data []byte
-}
-
-// Options adjusts compiling. The zero value is Weir's own behaviour.
-type Options struct {
-	// OnFailure is for limits that do not say. It defaults to counting locally.
-	OnFailure store.OnFailure
-	// MergeDomains lets several files add rules to one domain.
-	MergeDomains bool
-	// FirstDocumentOnly ignores all but the first YAML document in a file, as envoyproxy/ratelimit does.
-	FirstDocumentOnly bool
-}
-
-// Hash identifies the contents of files.
-func Hash(files []File) string {
-	hash := sha256.New()
+// Files compiles a policy. The policy is nil if any diagnostic is more than a warning.
+func Files(files []policy.File, options Options) (*policy.Policy, policy.Diagnostics) {
+	compiled := &policy.Policy{Domains: map[string]*policy.Domain{}, Files: files, Hash: policy.Hash(files)}
+	var diagnostics policy.Diagnostics
+	names := map[limitName]policy.Pos{}
 	for _, file := range files {
-		sum := sha256.Sum256(file.Data)
-		hash.Write(sum[:])
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-// Compile turns files into a policy. The policy is nil if any diagnostic is more than a warning.
-func Compile(files []File, options Options) (*Policy, Diagnostics) {
-	options.OnFailure = cmp.Or(options.OnFailure, store.CountLocally)
-	policy := &Policy{Domains: map[string]*Domain{}, Files: files, Hash: Hash(files)}
-	var diagnostics Diagnostics
-	names := map[limitName]Pos{}
-	for _, file := range files {
-		c := compiler{reader: reader{file: file.Name}, policy: policy, options: options, names: names}
+		c := compiler{reader: reader{file: file.Name}, policy: compiled, options: options, names: names}
 		c.compileFile(file.Data)
 		diagnostics = append(diagnostics, c.diagnostics...)
 	}
 	if diagnostics.Err() != nil {
 		return nil, diagnostics.Sorted()
 	}
-	for _, domain := range policy.Domains {
-		diagnostics = append(diagnostics, domain.finish()...)
+	for _, domain := range compiled.Domains {
+		domain.Finish()
+		diagnostics = slices.Concat(diagnostics, banWarnings(domain), options.signalWarnings(domain))
 	}
-	return policy, diagnostics.Sorted()
+	return compiled, diagnostics.Sorted()
 }
 
 // compiler adds one file to a policy.
 type compiler struct {
 	reader
-	policy  *Policy
+	policy  *policy.Policy
 	options Options
-	names   map[limitName]Pos
+	names   map[limitName]policy.Pos
 	// domain is the one being read.
-	domain *Domain
+	domain *policy.Domain
 }
 
 type limitName struct{ domain, name string }
@@ -137,7 +110,8 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 		c.errorf(f.get("domain"), "domain %q is defined at %s already; keep a domain in one file", name, c.domain.Pos)
 	}
 	if c.domain == nil {
-		c.domain = &Domain{Name: name, Pos: c.pos(n), Tree: &Node{}, Headers: true, Zone: time.UTC, attributes: newCatalogue(), onFailure: c.options.OnFailure}
+		c.domain = policy.NewDomain(name, c.pos(n))
+		c.domain.OnFailure, c.domain.QuotaMode = cmp.Or(c.options.OnFailure, c.domain.OnFailure), c.options.QuotaMode
 		c.policy.Domains[name] = c.domain
 	}
 
@@ -146,7 +120,7 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 	d.Zone = c.zone(f.get("timezone"), d.Zone)
 	c.compileAttributes(f.get("attributes"))
 	if callers := f.get("callers"); callers != nil {
-		d.callers = c.attrs(callers, "callers")
+		d.Callers = c.attrs(callers, "callers")
 	}
 	c.compileSignals(f.get("signals"))
 	d.Allow = append(d.Allow, c.conditions(f.get("allow"), "allow")...)
@@ -178,48 +152,7 @@ func (c *compiler) zone(n *yaml.Node, fallback *time.Location) *time.Location {
 }
 
 // register gives a limit its Index.
-func (c *compiler) register(limit *Limit) {
+func (c *compiler) register(limit *policy.Limit) {
 	limit.Index = len(c.policy.Limits)
 	c.policy.Limits = append(c.policy.Limits, limit)
-}
-
-// finish works out what depends on the whole domain.
-func (d *Domain) finish() (warnings Diagnostics) {
-	if len(d.laddered) > 0 && d.callers == nil {
-		for _, name := range defaultCallers() {
-			d.attributes.intern(name)
-		}
-		d.callers = d.Callers()
-	}
-	for _, limit := range d.laddered {
-		limit.Ladder.Key = d.keyKind(limit.varyingAttrs())
-		if limit.Ladder.Ban != nil && !limit.Ladder.Bans() {
-			warnings = append(warnings, Diagnostic{Pos: limit.Pos, Warning: true, Message: fmt.Sprintf(
-				"%s bans nobody: its key is not one caller's, so an attacker could get others banned; to ban callers on it all the same, name them, as in escalate: {by: [ip]}", limit.Name)})
-		}
-	}
-	requirements := make([]Condition, len(d.Limits))
-	for i, limit := range d.Limits {
-		requirements[i] = limit.requirements()
-		d.attributes.used = true
-	}
-	d.index = newConditionIndex(requirements, &d.attributes)
-	d.allow = newConditionIndex(d.Allow, &d.attributes)
-	d.deny = newConditionIndex(d.Deny, &d.attributes)
-	return append(warnings, d.signalWarnings()...)
-}
-
-// varyingAttrs lists the attributes that tell one of the limit's counters from another, or that name a caller.
-func (l *Limit) varyingAttrs() []Attr {
-	if l.Tree == nil {
-		return l.By
-	}
-	var attrs []Attr
-	for _, node := range l.Tree.Node.Lineage() {
-		attr := l.Domain.attributes.intern(node.Key)
-		if !node.ShareThreshold && (node.Value == "" || node.Wildcard() || slices.Contains(l.Domain.callers, attr)) {
-			attrs = append(attrs, attr)
-		}
-	}
-	return attrs
 }

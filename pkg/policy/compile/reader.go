@@ -1,10 +1,12 @@
-package policy
+package compile
 
 import (
 	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // The bounds of a policy.
@@ -22,21 +24,23 @@ const (
 // reported at once. Every method accepts a nil node, which stands for a field that is absent or null.
 type reader struct {
 	file             string
-	diagnostics      Diagnostics
+	diagnostics      policy.Diagnostics
 	faults, warnings int
 }
 
-func (r *reader) pos(n *yaml.Node) Pos { return Pos{r.file, n.Line, n.Column} }
+func (r *reader) pos(n *yaml.Node) policy.Pos {
+	return policy.Pos{File: r.file, Line: n.Line, Column: n.Column}
+}
 
 func (r *reader) errorf(n *yaml.Node, format string, args ...any) {
 	if r.faults++; r.faults <= maxDiagnostics {
-		r.diagnostics = append(r.diagnostics, Diagnostic{Pos: r.pos(n), Message: fmt.Sprintf(format, args...)})
+		r.diagnostics = append(r.diagnostics, policy.Diagnostic{Pos: r.pos(n), Message: fmt.Sprintf(format, args...)})
 	}
 }
 
 func (r *reader) warnf(n *yaml.Node, format string, args ...any) {
 	if r.warnings++; r.warnings <= maxDiagnostics {
-		r.diagnostics = append(r.diagnostics, Diagnostic{Pos: r.pos(n), Message: fmt.Sprintf(format, args...), Warning: true})
+		r.diagnostics = append(r.diagnostics, policy.Diagnostic{Pos: r.pos(n), Message: fmt.Sprintf(format, args...), Warning: true})
 	}
 }
 
@@ -149,7 +153,7 @@ func (r *reader) fields(n *yaml.Node, what string, known ...string) fields {
 }
 
 func (r *reader) unknownField(key *yaml.Node, what string, known []string) {
-	r.errorf(key, "%s has no field %q; %s", what, key.Value, choices(key.Value, known))
+	r.errorf(key, "%s has no field %q; %s", what, key.Value, policy.Choices(key.Value, known))
 }
 
 // require returns a field's value, and notes a fault at the mapping if the field is missing.
