@@ -91,6 +91,9 @@ func storeCollector(opened func() store.Store) prometheus.CollectorFunc {
 		evictions = counter("weir_store_memory_evictions_total", "Live counters and records that the memory store dropped for want of room.")
 	)
 	return func(out chan<- prometheus.Metric) {
+		if opened() == nil {
+			return
+		}
 		status := opened().Status()
 		out <- healthy(oneIf(status.Healthy()))
 		if !status.Shared {
