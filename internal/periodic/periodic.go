@@ -24,3 +24,11 @@ func Ticks(ctx context.Context, interval time.Duration) iter.Seq[time.Time] {
 		}
 	}
 }
+
+// Run runs a task now, and then after each interval until the context ends.
+func Run(ctx context.Context, interval time.Duration, task func()) {
+	task()
+	for range Ticks(ctx, interval) {
+		task()
+	}
+}

@@ -30,11 +30,11 @@ type Options struct {
 	Observers []Observer
 }
 
-// Signals gives calls the attributes of their domain's observers. It is asked only of domains that have some.
+// Signals gives calls the attributes of their domain's signals. It is asked only of domains that have some.
 type Signals interface {
 	// Annotate sets the attributes. Unless learn is set, the call leaves no trace.
 	Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, learn bool)
-	// Learn is told of each decision whose call was annotated with learn set.
+	// Learn is told of each call that was decided by its limits. Reports and listed calls teach nothing.
 	Learn(decision *Decision)
 }
 
@@ -132,7 +132,7 @@ func (e *Engine) Finish(ctx context.Context, d *Decision) error { return e.finis
 
 func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 	if d.awaitsSignals {
-		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge)
+		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && !d.matcher.ListedBeforeSignals())
 		d.match()
 	}
 	if d.needsStore {
@@ -143,7 +143,7 @@ func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 		}
 		d.conclude()
 	}
-	if d.awaitsSignals && charge {
+	if d.awaitsSignals && charge && !d.Report && d.Listing == policy.Unlisted {
 		e.options.Signals.Learn(d)
 	}
 	return d.Err

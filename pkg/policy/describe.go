@@ -106,14 +106,6 @@ func (d *Domain) NeededAttrs() []Attr {
 	return slices.DeleteFunc(slices.Compact(attrs), func(attr Attr) bool { return slices.Contains(d.SignalAttrs(), attr) })
 }
 
-// SignalAttrs lists the attributes that the domain's observers yield.
-func (d *Domain) SignalAttrs() []Attr {
-	if d.Signals == nil {
-		return nil
-	}
-	return d.Signals.Attrs
-}
-
 // Domain finds a domain by its name, which may be empty if there is only one.
 func (p *Policy) Domain(name string) (*Domain, error) {
 	names := slices.Sorted(maps.Keys(p.Domains))

@@ -46,11 +46,12 @@ type Domain struct {
 	// Request is nil unless the domain says how requests are read.
 	Request *Request
 	// Signals is nil unless the domain turns some on.
-	Signals *Signals
+	Signals []Signal
 
-	attributes         catalogue
-	private            map[string]bool
-	index, allow, deny Index
+	attributes            catalogue
+	private               map[string]bool
+	index, allow, deny    Index
+	earlyAllow, earlyDeny earlyList
 }
 
 // NewDomain returns a domain with no rules, and the attributes that every domain knows.
@@ -76,6 +77,7 @@ func (d *Domain) Finish() {
 		d.attributes.used = true
 	}
 	d.index, d.allow, d.deny = NewIndex(d, requirements), NewIndex(d, d.Allow), NewIndex(d, d.Deny)
+	d.earlyAllow, d.earlyDeny = d.earlyList(d.Allow), d.earlyList(d.Deny)
 }
 
 // Limit is an entry of limits:, a rate_limit in descriptors:, or a request's override.

@@ -1,105 +1,64 @@
 package policy
 
-import "github.com/weir-rls/weir/pkg/algorithm"
+import "slices"
 
-// The signals, each named as the attribute that it yields.
-const (
-	SignalLoad       = "load"
-	SignalReputation = "reputation"
-	SignalPromptRisk = "prompt_risk"
-	SignalCadence    = "cadence"
-	SignalSurge      = "surge"
-)
-
-// SignalNames lists every signal.
-func SignalNames() []string {
-	return []string{SignalLoad, SignalReputation, SignalPromptRisk, SignalCadence, SignalSurge}
-}
-
-// SignalValues lists a signal's values, the neutral one first. It is nil for any other name.
-func SignalValues(name string) []string {
-	return map[string][]string{
-		SignalLoad:       {"normal", "high", "critical"},
-		SignalReputation: {"known", "new", "trusted", "bad"},
-		SignalPromptRisk: {"none", "noise", "probing"},
-		SignalCadence:    {"irregular", "machine"},
-		SignalSurge:      {"normal", "surge"},
-	}[name]
-}
-
-// Signals is the observers that a domain turns on. The others are nil.
-type Signals struct {
-	Load       *LoadSignal
-	Reputation *ReputationSignal
-	PromptRisk *PromptRiskSignal
-	Cadence    *CadenceSignal
-	Surge      *SurgeSignal
-	// Attrs lists the attributes that they yield.
-	Attrs []Attr
-}
-
-// LoadSignal follows the CPU and memory of the protected system, as shares of what it has.
-type LoadSignal struct {
+// Signal is a source of one attribute that a domain turns on. The policy holds its settings, and
+// whoever implements the signal gives them meaning.
+type Signal struct {
+	Name string
 	Attr Attr
-	// A level starts at its mark, and ends Hysteresis below it.
-	High, Critical, Hysteresis float64
-	StaleAfter, Every          algorithm.Millis
-	// Prometheus is the URL of the server that answers Queries.
-	Prometheus string
-	Queries    []string
-	// Host reads this machine, or Cgroup's directory where that sets a limit.
-	Host   bool
-	Cgroup string
+	// By holds the attributes that name the caller, for a signal that judges callers.
+	By       []Attr
+	Settings any
 }
 
-// ReputationSignal follows how long and how well each caller has behaved.
-type ReputationSignal struct {
-	Attr Attr
-	// By names the caller: the first that is present.
-	By []Attr
-	// VouchedBy holds attributes whose own good standing makes a new caller known.
-	VouchedBy                             []Attr
-	KnownAfter, TrustedAfter, ForgetAfter algorithm.Millis
-	// Grace is how long after an empty start callers are taken to be known.
-	Grace algorithm.Millis
-	// Strikes is how many make a caller bad.
-	Strikes  float64
-	HalfLife algorithm.Millis
-	Score    *RiskScore
+// Signal finds a signal by its name. It is nil if that one is off.
+func (d *Domain) Signal(name string) *Signal {
+	for i := range d.Signals {
+		if d.Signals[i].Name == name {
+			return &d.Signals[i]
+		}
+	}
+	return nil
 }
 
-// RiskScore is another system's opinion of a call.
-type RiskScore struct {
-	From               Attr
-	BadAbove, BadBelow float64
+// SettingsOf finds the settings of the signal whose settings have the type S, or nil if it is off.
+func SettingsOf[S any](d *Domain) *S {
+	for i := range d.Signals {
+		if settings, found := d.Signals[i].Settings.(*S); found {
+			return settings
+		}
+	}
+	return nil
 }
 
-// PromptRiskSignal marks callers who send noise or probes.
-type PromptRiskSignal struct {
-	Attr, From Attr
-	By         []Attr
-	For        algorithm.Millis
-	Phrases    []string
+// SignalAttrs lists the attributes that the domain's signals yield.
+func (d *Domain) SignalAttrs() (attrs []Attr) {
+	for _, signal := range d.Signals {
+		attrs = append(attrs, signal.Attr)
+	}
+	return attrs
 }
 
-// CadenceSignal marks callers whose timing is a machine's.
-type CadenceSignal struct {
-	Attr Attr
-	By   []Attr
-	// Each divides the calls among which callers in step are looked for.
-	Each Attr
-	// Tolerance is how far from the usual gap a gap may be, as a share of it.
-	Tolerance float64
-	// InStep is the fewest callers that make a wave.
-	InStep int
-	For    algorithm.Millis
+// earlyList is the items of allow: or deny: that can be tested before any signal has a value.
+type earlyList struct {
+	items []Condition
+	index Index
 }
 
-// SurgeSignal compares the total rate for each value of an attribute with its baseline.
-type SurgeSignal struct {
-	Attr, Each Attr
-	Factor     float64
-	// AtLeast is the fewest calls a minute that can be a surge.
-	AtLeast        float64
-	WarmUp, Memory algorithm.Millis
+func (d *Domain) earlyList(list []Condition) earlyList {
+	if d.Signals == nil {
+		return earlyList{}
+	}
+	needsSignal := func(clause Clause) bool {
+		return slices.ContainsFunc(d.Signals, func(signal Signal) bool { return d.Feeds(signal.Name, clause.Attr) })
+	}
+	items := slices.DeleteFunc(slices.Clone(list), func(item Condition) bool { return slices.ContainsFunc(item, needsSignal) })
+	return earlyList{items, NewIndex(d, items)}
+}
+
+// ListedBeforeSignals reports whether allow: or deny: takes the call whatever its signals turn out to be.
+func (m *Matcher) ListedBeforeSignals() bool {
+	deny, allow := &m.domain.earlyDeny, &m.domain.earlyAllow
+	return m.listed(deny.items, &deny.index, Condition.Selects) || m.listed(allow.items, &allow.index, Condition.Exempts)
 }

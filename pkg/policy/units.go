@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -29,6 +31,15 @@ func UnitWindow(unit string) (algorithm.Window, bool) {
 }
 
 // ParseDuration reads a length of time such as 500ms, 15m, 1h30m or 7d, in either letter case and with any spaces.
+// Its error is a sentence that lacks only its subject, such as the name of a field.
 func ParseDuration(text string) (time.Duration, error) {
-	return str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
+	duration, err := str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
+	switch {
+	case err != nil:
+		return 0, errors.New("must be a length of time with its unit, such as 500ms, 30s, 15m, 2h or 7d")
+	case strings.HasSuffix(strings.TrimSpace(text), "M"):
+		return 0, fmt.Errorf("is %s, which could mean minutes or months; write m for minutes, or 30d", text)
+	default:
+		return duration, nil
+	}
 }

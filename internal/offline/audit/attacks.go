@@ -140,7 +140,7 @@ func missingAttribute(t *Trial) Result {
 const (
 	crowdSize = 100
 	crowdFor  = 10 * time.Minute
-	// calmFor gives observers a baseline.
+	// calmFor gives signals a baseline.
 	calmFor = 30 * time.Minute
 )
 
@@ -188,23 +188,21 @@ func (t *Trial) watchCrowd(action string) (by string, after time.Duration) {
 		t.Wait(time.Second / crowdSize)
 		r := t.stranger(crowdSize+i, action)
 		r.Address = person(i%crowdSize, action).Address
-		if by := reaction(t.Send(r)); by != "" {
+		if by := t.reaction(t.Send(r)); by != "" {
 			return by, t.Now().Sub(start)
 		}
 	}
 	return "", 0
 }
 
-func reaction(d *engine.Decision) string {
+func (t *Trial) reaction(d *engine.Decision) string {
 	for i := range d.Outcomes {
 		if o := &d.Outcomes[i]; o.Verdict != engine.Allow {
 			return o.Limit.Name
 		}
 	}
-	for _, attr := range d.Domain.SignalAttrs() {
-		if value := d.Attributes().Value(attr); value == "surge" || value == "machine" {
-			return "the signal " + d.Domain.AttrName(attr)
-		}
+	if alarms := t.Alarms(d); len(alarms) > 0 {
+		return "the signal " + alarms[0].Signal
 	}
 	return d.Reason
 }

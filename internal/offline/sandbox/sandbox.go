@@ -72,3 +72,6 @@ func (s *Sandbox) Finish(d *engine.Decision) error { return s.engine.Finish(cont
 func (s *Sandbox) Inspect(call *policy.Call) (*engine.Decision, error) {
 	return &s.decision, s.engine.Inspect(context.Background(), call, &s.decision)
 }
+
+// Alarms lists the signals of a decision that point to abuse.
+func (s *Sandbox) Alarms(d *engine.Decision) []signals.Alarm { return s.signals.Alarms(d) }

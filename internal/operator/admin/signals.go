@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/pkg/engine"
-	"github.com/weir-rls/weir/pkg/policy"
 )
 
 func (a *API) pushLoad(ctx context.Context, request LoadRequest) (Done, error) {
@@ -40,13 +39,9 @@ func (a *API) forgive(ctx context.Context, s *selection) (against Attributes, er
 	if err := a.Engine.Inspect(ctx, s.call, &d); err != nil {
 		return nil, err
 	}
-	values := signals.Values(&d)
-	for _, mark := range (Attributes{
-		{Key: policy.SignalReputation, Value: "bad"}, {Key: policy.SignalCadence, Value: "machine"},
-		{Key: policy.SignalPromptRisk, Value: "noise"}, {Key: policy.SignalPromptRisk, Value: "probing"},
-	}) {
-		if values[mark.Key] == mark.Value {
-			against = append(against, mark)
+	for _, alarm := range a.Signals.Alarms(&d) {
+		if alarm.Personal {
+			against = append(against, Attribute{Key: alarm.Signal, Value: alarm.Value})
 		}
 	}
 	if against == nil {

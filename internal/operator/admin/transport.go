@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir-rls/weir/internal/serving/challenge"
-	"github.com/weir-rls/weir/internal/serving/signals"
+	"github.com/weir-rls/weir/internal/serving/signals/load"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
@@ -90,9 +90,9 @@ func problemOf(err error) *Problem {
 	switch {
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, engine.ErrNoPolicy):
 		status = http.StatusServiceUnavailable
-	case errors.Is(err, store.ErrTableFull), errors.Is(err, challenge.ErrGivenSecret), errors.Is(err, signals.ErrLoadOff):
+	case errors.Is(err, store.ErrTableFull), errors.Is(err, challenge.ErrGivenSecret), errors.Is(err, load.ErrOff):
 		status = http.StatusConflict
-	case errors.Is(err, challenge.ErrNoPass), errors.Is(err, signals.ErrBadFigure):
+	case errors.Is(err, challenge.ErrNoPass), errors.Is(err, load.ErrBadFigure):
 		status = http.StatusBadRequest
 	}
 	return &Problem{Status: status, Message: err.Error()}
@@ -117,9 +117,7 @@ func parseLength(field, text string, fallback, least, most time.Duration) (time.
 	length, err := policy.ParseDuration(text)
 	switch {
 	case err != nil:
-		return 0, invalidf("%s must be a length of time with its unit, such as 30s, 15m, 2h or 7d", field)
-	case strings.HasSuffix(strings.TrimSpace(text), "M"):
-		return 0, invalidf("%s: %s could mean minutes or months; write m for minutes, or 30d", field, text)
+		return 0, invalidf("%s %s", field, err)
 	case length < least || length > most:
 		return 0, invalidf("%s must be from %s to %s", field, millis(least), millis(most))
 	default:

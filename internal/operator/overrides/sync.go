@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
@@ -15,13 +16,9 @@ const pollInterval = 500 * time.Millisecond
 
 // Follow syncs until the context ends.
 func (m *Mirror) Follow(ctx context.Context) {
-	var failing bool
+	failures := outage.NewLog(m.log, "cannot read changes to overrides and bans; those already read stay in force", "")
 	for range periodic.Ticks(ctx, pollInterval) {
-		err := m.Sync(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			m.log.Warn("cannot read changes to overrides and bans; those already read stay in force", "error", err)
-		}
-		failing = err != nil
+		failures.Note(m.Sync(ctx))
 	}
 }
 

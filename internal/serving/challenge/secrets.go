@@ -14,7 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/periodic"
+	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
@@ -29,7 +31,6 @@ const (
 	leadTime = 5 * syncEvery
 	// firstSyncTime bounds how long a policy waits for the secret before it goes into force.
 	firstSyncTime   = time.Second
-	maxSwapAttempts = 8
 	minSecretLength = 32
 )
 
@@ -127,13 +128,9 @@ func (s *Secrets) Prepare(ctx context.Context, next *policy.Policy) {
 
 // Run calls Sync until the context ends.
 func (s *Secrets) Run(ctx context.Context) {
-	var failing bool
+	failures := outage.NewLog(s.options.Log, "cannot refresh the challenge secret; the one in memory stays in use", "")
 	for range periodic.Ticks(ctx, syncEvery) {
-		err := s.Sync(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.options.Log.Warn("cannot refresh the challenge secret; the one in memory stays in use", "error", err)
-		}
-		failing = err != nil
+		failures.Note(s.Sync(ctx))
 	}
 }
 
@@ -173,44 +170,27 @@ func (s *Secrets) Rotate(ctx context.Context, grace time.Duration) error {
 
 // update stores the union of the stored keys, this replica's, and the one that add returns, if any.
 func (s *Secrets) update(ctx context.Context, add func(known ring, now time.Time) *key) error {
-	for range maxSwapAttempts {
-		records, err := s.options.Records.Load(ctx, []string{recordName})
-		if err != nil {
-			return err
-		}
-		now := s.clock()
-		keys := s.held().union(decodeRing(records[0]), now)
+	var keys ring
+	var written bool
+	now := s.clock()
+	err := record.Record{Store: s.options.Records, Name: recordName}.Update(ctx, recordLife, func(old []byte) ([]byte, bool) {
+		s.adopt(decodeRing(old), now) // so that a store which only reads still shares its keys
+		keys = s.held()
 		if added := add(keys, now); added != nil {
 			keys = keys.union(ring{added}, now)
 		}
-		saved, err := s.save(ctx, records[0], keys, now)
-		if err != nil {
-			return err
-		}
-		if saved {
-			s.adopt(keys, now)
-			return nil
-		}
-	}
-	return fmt.Errorf("%w: other replicas keep changing the challenge secret", store.ErrUnavailable)
-}
-
-// save reports false if another replica changed the record first.
-func (s *Secrets) save(ctx context.Context, old []byte, keys ring, now time.Time) (saved bool, err error) {
-	record, err := json.Marshal(keys)
+		next, _ := json.Marshal(keys) // keys hold only text and integers
+		written = !bytes.Equal(next, old) || now.UnixMilli() >= s.renewAt.Load()
+		return next, written
+	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	if bytes.Equal(record, old) && now.UnixMilli() < s.renewAt.Load() {
-		return true, nil
+	if written {
+		s.renewAt.Store(now.Add(renewEvery).UnixMilli())
 	}
-	s.adopt(decodeRing(old), now) // so that a store which only reads still shares its keys
-	applied, err := s.options.Records.Swap(ctx, []store.Swap{{Name: recordName, Old: old, New: record, TTL: recordLife}})
-	if err != nil || !applied[0] {
-		return false, err
-	}
-	s.renewAt.Store(now.Add(renewEvery).UnixMilli())
-	return true, nil
+	s.adopt(keys, now)
+	return nil
 }
 
 func (s *Secrets) adopt(keys ring, now time.Time) {

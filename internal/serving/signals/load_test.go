@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weir-rls/weir/internal/serving/signals/load"
 )
 
 const loaded = `
@@ -47,7 +49,7 @@ func TestTheBusiestSourceCountsUntilItIsStale(t *testing.T) {
 func TestBadFiguresAreRefused(t *testing.T) {
 	s := newRig(t, loaded).replicas[0]
 	for _, figure := range []Figure{{CPU: 85}, {Memory: -1}, {CPU: math.NaN()}, {Lasts: 2 * day}} {
-		assert.ErrorIs(t, s.PushLoad(t.Context(), "edge", figure), ErrBadFigure)
+		assert.ErrorIs(t, s.PushLoad(t.Context(), "edge", figure), load.ErrBadFigure)
 	}
-	assert.ErrorIs(t, s.PushLoad(t.Context(), "other", Figure{}), ErrLoadOff)
+	assert.ErrorIs(t, s.PushLoad(t.Context(), "other", Figure{}), load.ErrOff)
 }

@@ -117,3 +117,27 @@ func TestAKnownDeviceVouchesForANewAddressButNotForStrikes(t *testing.T) {
 	r.repeat(25, 0, "remote_address", "192.0.2.2", "device", "phone")
 	assert.Equal(t, "new", r.agreed("reputation", "remote_address", "192.0.2.2", "device", "phone"))
 }
+
+func TestAVictimWhoseAccountIsTheirNumberGetsNoStrikes(t *testing.T) {
+	const number = "+12025550123"
+	for rules, want := range map[string]string{
+		"limits: [{name: l, by: [target], limit: 1, per: 1h}]":                                                        "known",
+		"descriptors: [{key: target, descriptors: [{key: account, rate_limit: {unit: hour, requests_per_unit: 1}}]}]": "bad",
+		"attributes: {to: {phone: target}}\nlimits: [{name: l, by: [to], limit: 1, per: 1h}]":                         "known",
+		"attributes: {who: {first_of: [account, ip]}}\nlimits: [{name: l, by: [who], limit: 1, per: 1h}]":             "bad",
+	} {
+		r := newRig(t, "signals: [reputation]\n"+rules)
+		r.repeat(100, 0, "target", number, "account", number)
+		assert.Equal(t, want, r.standing(number), rules)
+	}
+}
+
+func TestVisitsThatTeachNothingAreNotWritten(t *testing.T) {
+	r := newRig(t, "signals: {reputation: {vouched_by: device}, prompt_risk: {}}\nlimits: []")
+	visit := []string{"account", "a", "device", "d", "remote_address", "192.0.2.1"}
+	r.repeat(10, time.Second, visit...)
+	r.records.loads, r.records.swaps = 0, 0
+	r.repeat(30, 30*time.Second, visit...)
+	assert.Zero(t, r.records.swaps)
+	assert.Equal(t, 30, r.records.loads, "only the account is judged, and so read")
+}

@@ -4,16 +4,19 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/internal/testenv"
-	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/redis"
@@ -57,13 +60,31 @@ type rig struct {
 type faultyRecords struct {
 	store.Records
 	down bool
+	// contended makes every swap fail. loads and swaps count the callers' profiles that are read and written.
+	contended    bool
+	loads, swaps int
 }
 
 func (f *faultyRecords) Load(ctx context.Context, names []string) ([][]byte, error) {
 	if f.down {
 		return nil, store.ErrUnavailable
 	}
+	if strings.HasPrefix(names[0], "caller") {
+		f.loads += len(names)
+	}
 	return f.Records.Load(ctx, names)
+}
+
+func (f *faultyRecords) Swap(ctx context.Context, swaps []store.Swap) ([]bool, error) {
+	switch {
+	case f.down:
+		return nil, store.ErrUnavailable
+	case f.contended:
+		return make([]bool, len(swaps)), nil
+	case strings.HasPrefix(swaps[0].Name, "caller"):
+		f.swaps += len(swaps)
+	}
+	return f.Records.Swap(ctx, swaps)
 }
 
 func newRig(t *testing.T, text string) *rig { return newRigOn(t, "", text) }
@@ -75,7 +96,7 @@ func newRigOn(t *testing.T, redisURL, text string) *rig {
 		r.store = openRedis(t, redisURL, r.now)
 	}
 	r.records = &faultyRecords{Records: r.store}
-	compiled := policytest.Compile(t, "domain: edge\n"+text)
+	compiled := mustCompile(t, "domain: edge\n"+text)
 	for range 2 {
 		r.replicas = append(r.replicas, newReplica(compiled, r.store, Options{Records: r.records, Virtual: r.now}))
 	}
@@ -115,7 +136,7 @@ func (r *rig) send(pairs ...string) map[string]string {
 }
 
 // agreed lets 2 s pass, and gives a signal's value for a call, which must be the same on both replicas.
-func (r *rig) agreed(signal string, pairs ...string) string {
+func (r *rig) agreed(name string, pairs ...string) string {
 	r.t.Helper()
 	for range 4 {
 		r.wait(500 * time.Millisecond)
@@ -123,15 +144,15 @@ func (r *rig) agreed(signal string, pairs ...string) string {
 	var values []string
 	for _, each := range r.replicas {
 		require.NoError(r.t, each.engine.Inspect(r.t.Context(), callWith(pairs...), &r.decision))
-		values = append(values, Values(&r.decision)[signal])
+		values = append(values, Values(&r.decision)[name])
 	}
 	require.Equal(r.t, values[0], values[1], "the replicas disagree")
 	return values[0]
 }
 
-func (r *rig) unavailable(signal string) (count uint64) {
+func (r *rig) unavailable(name string) (count uint64) {
 	for _, each := range r.replicas {
-		count += (*each.watches.Load())["edge"].unavailable[signal].Load()
+		count += each.unavailable(name)
 	}
 	return count
 }
@@ -141,3 +162,19 @@ func (r *rig) randomGap(mean time.Duration) time.Duration {
 }
 
 func numbered(n int) string { return fmt.Sprint("caller-", n) }
+
+func compileText(text string) (*policy.Policy, policy.Diagnostics) {
+	return compile.Files([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, compile.Options{Signals: Compilable()})
+}
+
+func mustCompile(t testing.TB, text string) *policy.Policy {
+	t.Helper()
+	compiled, diagnostics := compileText(text)
+	require.NoError(t, diagnostics.Err())
+	return compiled
+}
+
+func (r replica) unavailable(name string) uint64 {
+	all := (*r.domains.Load())["edge"].all
+	return all[slices.IndexFunc(r.definitions, func(d signal.Definition) bool { return d.Name == name })].unavailable.Load()
+}

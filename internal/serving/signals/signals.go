@@ -1,37 +1,22 @@
-// Package signals observes traffic and gives each call the attributes load, reputation,
-// prompt_risk, cadence and surge.
-//
-// What is learned lives in the store's records: a profile for each caller, and a few boards for
-// each domain. A replica works on its own copies, and exchanges them with the store twice a second.
-// A signal whose record cannot be read has its neutral value.
+// Package signals runs the signals that a policy turns on, each of which gives calls an attribute.
+// Each signal is a package below this one, and implements package signal's interface.
+// A signal whose data cannot be read has its neutral value.
 package signals
 
 import (
 	"cmp"
 	"context"
+	"iter"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir-rls/weir/internal/periodic"
-	"github.com/weir-rls/weir/internal/serving/signals/prompt"
+	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
-)
-
-type millis = algorithm.Millis
-
-const (
-	// syncEvery and freshFor together keep replicas within 2 s of each other.
-	syncEvery = 500 * millis(1)
-	freshFor  = algorithm.Second
-	// boardLasts is how long a board is believed after the store last confirmed it.
-	boardLasts = 5 * algorithm.Second
-	// swapAttempts bounds the tries at a record that other replicas are changing too.
-	swapAttempts = 4
 )
 
 // Options configures the signals. Only the records are required.
@@ -51,105 +36,122 @@ type Options struct {
 
 // Signals implements engine.Signals. It is safe for concurrent use.
 type Signals struct {
-	options  Options
-	clock    func() time.Time
-	profiles *profiles
-	watches  atomic.Pointer[map[string]*watch]
+	options     Options
+	definitions []signal.Definition
+	profiles    *signal.Profiles
+	domains     atomic.Pointer[map[string]*domainSignals]
+	calls       sync.Pool
 	// reloaded wakes Run after a change of policy.
 	reloaded chan struct{}
 	// syncedAt is when a virtual clock last led to a sync.
 	syncedAt atomic.Int64
 }
 
-// watch is one domain's settings in the policy in force, and what outlives a reload.
-type watch struct {
-	*policy.Signals
-	*boards
-	classifier func() *prompt.Classifier
+// domainSignals is the signals of one domain. It lasts across reloads.
+type domainSignals struct {
+	env signal.Env
+	// current is the domain in the latest policy.
+	current atomic.Pointer[policy.Domain]
+	// all holds every signal, whether it is on or not, in the order of the definitions.
+	all     []instance
+	syncing sync.Mutex
 }
 
-// boards is what is known of a domain as a whole.
-type boards struct {
-	seed        store.ID
-	load        loadBoard
-	epoch       epochBoard
-	surge       surgeBoard
-	waves       waveBoard
-	unavailable map[string]*atomic.Uint64
+type instance struct {
+	signal.Signal
+	definition  *signal.Definition
+	unavailable atomic.Uint64
 }
 
 // New returns signals that observe nothing until SetPolicy.
 func New(options Options) *Signals {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	s := &Signals{options: options, clock: options.Virtual, reloaded: make(chan struct{}, 1)}
-	if s.clock == nil {
-		s.clock = time.Now
-	}
-	s.profiles = newProfiles(options.Records, options.Remote, s.now)
-	s.watches.Store(&map[string]*watch{})
+	s := &Signals{options: options, definitions: definitions(), reloaded: make(chan struct{}, 1)}
+	s.profiles = signal.NewProfiles(options.Records, options.Remote, s.now, s.definitions)
+	s.calls.New = func() any { return new(signal.Call) }
+	s.domains.Store(&map[string]*domainSignals{})
 	return s
 }
 
-func (s *Signals) now() millis { return algorithm.At(s.clock()) }
+func (s *Signals) now() algorithm.Millis {
+	if s.options.Virtual != nil {
+		return algorithm.At(s.options.Virtual())
+	}
+	return algorithm.At(time.Now())
+}
 
-// SetPolicy must be given each policy before the engine is. What was learned of a domain carries over.
+// SetPolicy implements engine.Signals. What was learned of a domain carries over.
 func (s *Signals) SetPolicy(p *policy.Policy) {
-	before, watches := *s.watches.Load(), map[string]*watch{}
+	before, domains := *s.domains.Load(), map[string]*domainSignals{}
 	for name, domain := range p.Domains {
 		if domain.Signals == nil {
 			continue
 		}
-		w, old := &watch{Signals: domain.Signals}, before[name]
-		if old == nil {
-			old = &watch{Signals: &policy.Signals{}, boards: s.newBoards(name)}
+		d := before[name]
+		if d == nil {
+			d = s.newDomain(name)
 		}
-		w.boards, watches[name] = old.boards, w
-		switch {
-		case w.PromptRisk == nil:
-		case old.PromptRisk != nil && slices.Equal(old.PromptRisk.Phrases, w.PromptRisk.Phrases):
-			w.classifier = old.classifier
-		default:
-			w.classifier = sync.OnceValue(func() *prompt.Classifier { return prompt.New(domain.Signals.PromptRisk.Phrases) })
-			if s.options.Virtual == nil {
-				w.classifier() // so that no live call waits for its tables
-			}
-		}
-		if !s.options.Remote && s.options.Virtual == nil {
-			w.sync(context.Background(), s.now())
+		domains[name] = d
+		if d.current.Store(domain); !s.options.Remote && s.options.Virtual == nil {
+			d.sync(context.Background())
 		}
 	}
-	s.watches.Store(&watches)
+	s.domains.Store(&domains)
 	select {
 	case s.reloaded <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Signals) newBoards(domain string) *boards {
-	b := &boards{seed: policy.Digest(store.ID{}, "signals", domain), unavailable: map[string]*atomic.Uint64{}}
-	named := func(kind string) record {
-		return record{s.options.Records, recordName(kind, b.seed)}
+func (s *Signals) newDomain(name string) *domainSignals {
+	d := &domainSignals{all: make([]instance, len(s.definitions)), env: signal.Env{
+		Records: s.options.Records, Seed: policy.Digest(store.ID{}, "signals", name), Now: s.now,
+		PrometheusAuthFile: s.options.PrometheusAuthFile, Log: s.options.Log,
+	}}
+	for i := range s.definitions {
+		d.all[i].definition, d.all[i].Signal = &s.definitions[i], s.definitions[i].New(d.env)
 	}
-	b.load.record, b.epoch.record, b.surge.record, b.waves.record = named("load"), named("epoch"), named("surge"), named("waves")
-	for _, name := range policy.SignalNames() {
-		b.unavailable[name] = new(atomic.Uint64)
-	}
-	return b
+	return d
 }
 
-// Run keeps this replica in step with the store, and polls the sources of load, until the context ends.
+// on yields the signals that a version of the domain has on, each with its entry in the policy.
+func (d *domainSignals) on(domain *policy.Domain) iter.Seq2[*instance, *policy.Signal] {
+	return func(yield func(*instance, *policy.Signal) bool) {
+		for i := range d.all {
+			if entry := domain.Signal(d.all[i].definition.Name); entry != nil && !yield(&d.all[i], entry) {
+				return
+			}
+		}
+	}
+}
+
+// sync exchanges the domain's records with the store. One that fails goes stale, which its readers notice and count.
+func (d *domainSignals) sync(ctx context.Context) {
+	d.syncing.Lock()
+	defer d.syncing.Unlock()
+	domain := d.current.Load()
+	for each := range d.on(domain) {
+		_ = each.Sync(ctx, domain, d.env.Now())
+	}
+}
+
+// Run keeps this replica in step with the store, and polls outside sources, until the context ends.
 func (s *Signals) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { s.profiles.serveReads(ctx) })
-	tasks.Go(func() { every(ctx, syncEvery, func() { s.profiles.save(ctx) }) })
+	interval := signal.SyncEvery.Duration()
+	tasks.Go(func() { s.profiles.ServeReads(ctx) })
+	tasks.Go(func() { periodic.Run(ctx, interval, func() { s.profiles.Save(ctx) }) })
 	for ctx.Err() == nil {
-		current, stop := context.WithCancel(ctx)
-		var watching sync.WaitGroup
-		for domain, w := range *s.watches.Load() {
-			watching.Go(func() { every(current, syncEvery, func() { w.sync(ctx, s.now()) }) })
-			for _, source := range s.loadSources(w.Load) {
-				watching.Go(func() { s.poll(current, domain, w, source) })
+		untilReload, stop := context.WithCancel(ctx)
+		var following sync.WaitGroup
+		for _, d := range *s.domains.Load() {
+			following.Go(func() { periodic.Run(untilReload, interval, func() { d.sync(ctx) }) })
+			domain := d.current.Load()
+			for each := range d.on(domain) {
+				if poll := each.definition.Poll; poll != nil {
+					following.Go(func() { poll(untilReload, d.env, domain) })
+				}
 			}
 		}
 		select {
@@ -157,48 +159,21 @@ func (s *Signals) Run(ctx context.Context) {
 		case <-s.reloaded:
 		}
 		stop()
-		watching.Wait()
+		following.Wait()
 	}
 }
 
 // Flush saves what this replica has learned of callers. A server calls it as it stops.
-func (s *Signals) Flush(ctx context.Context) { s.profiles.save(ctx) }
-
-// every runs a task now, and then at each interval until the context ends.
-func every(ctx context.Context, interval millis, task func()) {
-	task()
-	for range periodic.Ticks(ctx, interval.Duration()) {
-		task()
-	}
-}
+func (s *Signals) Flush(ctx context.Context) { s.profiles.Save(ctx) }
 
 // catchUp does on a virtual clock what Run does on a real one.
-func (s *Signals) catchUp(ctx context.Context, now millis) {
-	if s.options.Virtual == nil {
-		return
-	}
-	if last := s.syncedAt.Load(); last != 0 && now < millis(last)+syncEvery {
+func (s *Signals) catchUp(ctx context.Context, now algorithm.Millis) {
+	if last := s.syncedAt.Load(); s.options.Virtual == nil || last != 0 && now < algorithm.Millis(last)+signal.SyncEvery {
 		return
 	}
 	s.syncedAt.Store(int64(now))
-	s.profiles.save(ctx)
-	for _, w := range *s.watches.Load() {
-		w.sync(ctx, now)
-	}
-}
-
-// sync exchanges the boards with the store. One that fails goes stale, which its readers notice and count.
-func (w *watch) sync(ctx context.Context, now millis) {
-	if w.Load != nil {
-		_ = w.load.sync(ctx, now)
-	}
-	if w.Reputation != nil {
-		_ = w.epoch.sync(ctx, now)
-	}
-	if w.Surge != nil {
-		_ = w.surge.sync(ctx, w.Surge, now)
-	}
-	if w.Cadence != nil {
-		_ = w.waves.sync(ctx, now)
+	s.profiles.Save(ctx)
+	for _, d := range *s.domains.Load() {
+		d.sync(ctx)
 	}
 }

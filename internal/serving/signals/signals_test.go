@@ -11,10 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/weir-rls/weir/internal/testenv"
-	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store/memory"
@@ -51,9 +49,10 @@ func TestWithoutTheStoreSignalsAreNeutralAndCounted(t *testing.T) {
 
 	r.records.down = true
 	r.wait(30 * time.Second)
-	for _, name := range policy.SignalNames() {
+	for _, known := range Compilable() {
+		name := known.Name
 		before := r.unavailable(name)
-		assert.Equal(t, policy.SignalValues(name)[0], r.send("account", "a")[name])
+		assert.Equal(t, known.Values[0], r.send("account", "a")[name])
 		assert.Equal(t, before+1, r.unavailable(name), name)
 	}
 	assert.Equal(t, 5, testutil.CollectAndCount(r.replicas[0].Collector(), "weir_signal_unavailable_total"))
@@ -69,61 +68,16 @@ func TestOnlyASupposingCallStatesItsSignals(t *testing.T) {
 	counters := memory.New(memory.Options{})
 	for suppose, want := range map[bool]string{false: "normal", true: "high"} {
 		var d engine.Decision
-		r := newReplica(policytest.Compile(t, "domain: edge\n"+everything), counters, Options{Records: counters, Virtual: time.Now, Suppose: suppose})
+		r := newReplica(mustCompile(t, "domain: edge\n"+everything), counters, Options{Records: counters, Virtual: time.Now, Suppose: suppose})
 		require.NoError(t, r.engine.Inspect(t.Context(), callWith("load", "high"), &d))
 		assert.Equal(t, want, Values(&d)["load"])
 	}
 }
 
-func TestTheCacheAndTheQueueAreBounded(t *testing.T) {
-	p, settings := newProfiles(nil, false, nil), &policy.Signals{}
-	for i := range 2 * maxChanged {
-		p.markLocked(p.find(policy.Digest([16]byte{}, numbered(i)), 1), settings)
-	}
-	cached := 0
-	for i := range p.shards {
-		cached += len(p.shards[i].young) + len(p.shards[i].old)
-	}
-	assert.LessOrEqual(t, cached, 1<<16)
-	assert.Len(t, p.changed, maxChanged)
-	assert.EqualValues(t, maxChanged, p.dropped.Load())
-}
-
-func TestProfilesMergeInAnyOrderAndSurviveStorage(t *testing.T) {
-	profiles := rapid.Custom(func(t *rapid.T) (p profile) {
-		for _, word := range p.words() {
-			*word = rapid.Int64Range(0, 50).Draw(t, "word")
-		}
-		p.clearedAt, p.arrived, p.steady.To = p.clearedAt%2, 0, p.steady.From+p.steady.To
-		for _, at := range rapid.SliceOfN(rapid.Int64Range(1, 50), 0, 30).Draw(t, "arrivals") {
-			p.rhythm.add(millis(at))
-		}
-		return p
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		a, b := profiles.Draw(t, "a"), profiles.Draw(t, "b")
-		ab, ba := a, b
-		ab.merge(&b)
-		ba.merge(&a)
-		require.Equal(t, ab, ba)
-		ba.merge(&b)
-		require.Equal(t, ab, ba)
-		require.Equal(t, ab, decodeProfile(ab.encode()))
-	})
-}
-
-func FuzzDecodeProfile(f *testing.F) {
-	f.Add((&profile{rhythm: rhythm{arrived: 20}}).encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		p := decodeProfile(data)
-		require.Equal(t, p, decodeProfile(p.encode()))
-	})
-}
-
 // live starts a replica on the real clock.
 func live(t testing.TB, url, text string) replica {
 	shared := openRedis(t, url, nil)
-	r := newReplica(policytest.Compile(t, text), shared, Options{Records: shared, Remote: true})
+	r := newReplica(mustCompile(t, text), shared, Options{Records: shared, Remote: true})
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -143,7 +97,7 @@ func TestLiveReplicasShareConcurrentCallers(t *testing.T) {
 			}
 		})
 	}
-	replicas[0].SetPolicy(policytest.Compile(t, text))
+	replicas[0].SetPolicy(mustCompile(t, text))
 	callers.Wait()
 
 	onlooker := live(t, server.URL, text)
@@ -165,7 +119,7 @@ func TestLiveReplicasShareConcurrentCallers(t *testing.T) {
 	attributes.Load(domain, callWith("account", "late"), nil)
 	onlooker.Annotate(ctx, domain, &attributes, true)
 	require.NoError(t, ctx.Err())
-	assert.EqualValues(t, 1, (*onlooker.watches.Load())["edge"].unavailable["reputation"].Load())
+	assert.EqualValues(t, 1, onlooker.unavailable("reputation"))
 }
 
 // BenchmarkEdge is the recommended policy with 100,000 signed-in callers on Redis, without gRPC.
@@ -188,4 +142,18 @@ func BenchmarkEdge(b *testing.B) {
 			calls <- call
 		}
 	})
+}
+
+func TestListedCallsTeachNothing(t *testing.T) {
+	r := newRig(t, "allow: [{action: health}, {reputation: trusted}]\ndeny: [{action: scan}, {prompt_risk: noise}]\n"+everything)
+	for _, action := range []string{"health", "scan"} {
+		r.repeat(30, time.Second, "account", "a", "action", action, "prompt", probe)
+	}
+	assert.Zero(t, r.records.swaps)
+	assert.Subset(t, r.send("account", "a"), map[string]string{"prompt_risk": "none", "cadence": "irregular"})
+
+	r.send("account", "b", "reputation", "trusted", "prompt", probe)
+	assert.Equal(t, "probing", r.agreed("prompt_risk", "account", "b"), "a call cannot list itself by stating a signal")
+	r.send("account", "c", "prompt", noise)
+	assert.Equal(t, "noise", r.agreed("prompt_risk", "account", "c"), "the mark that a list tests is kept")
 }

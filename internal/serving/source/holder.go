@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
 )
@@ -86,7 +87,8 @@ func (h *Holder) Reject(err error) {
 	}
 }
 
-// Compile compiles files as every command of Weir does. The policy is nil if any diagnostic is more than a warning.
+// Compile compiles files with Weir's signals, as every command does. The policy is nil if any diagnostic is more than a warning.
 func Compile(files []policy.File, options compile.Options) (*policy.Policy, policy.Diagnostics) {
+	options.Signals = signals.Compilable()
 	return compile.Files(files, options)
 }

@@ -90,10 +90,8 @@ func (r *reader) duration(n *yaml.Node, what string, least, most, fallback algor
 	duration, err := policy.ParseDuration(n.Value)
 	length := algorithm.Millis(duration.Milliseconds())
 	switch {
-	case err == nil && strings.HasSuffix(strings.TrimSpace(n.Value), "M"):
-		r.errorf(n, "%s: %s could mean minutes or months; write m for minutes, or 30d", what, n.Value)
 	case err != nil:
-		r.errorf(n, "%s must be a length of time with its unit, such as 500ms, 30s, 15m, 2h or 7d", what)
+		r.errorf(n, "%s %s", what, err)
 	case length < least || length > most || length.Duration() != duration:
 		r.errorf(n, "%s must be from %s to %s, in whole milliseconds", what, least, most)
 	default:

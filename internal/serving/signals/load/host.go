@@ -1,4 +1,4 @@
-package usage
+package load
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// ErrFirstReading is what a Host gives until it has two readings of CPU time to compare.
-var ErrFirstReading = errors.New("CPU use is not known yet")
+// errFirstReading is what a Host gives until it has two readings of CPU time to compare.
+var errFirstReading = errors.New("CPU use is not known yet")
 
 // ownCgroup is where a container sees its own cgroup.
 const ownCgroup = "/sys/fs/cgroup"
@@ -54,7 +54,7 @@ func (h *Host) Read(context.Context) (float64, error) {
 	}
 	before := h.previous
 	if h.previous = &now; before == nil || now.available <= before.available {
-		return 0, ErrFirstReading
+		return 0, errFirstReading
 	}
 	return min(max(memory, (now.used-before.used)/(now.available-before.available)), 1), nil
 }

@@ -1,4 +1,4 @@
-package usage
+package load
 
 import (
 	"fmt"
@@ -40,7 +40,7 @@ func TestHostReadsTheCgroupWhereItSetsALimit(t *testing.T) {
 			return host.Read(t.Context())
 		}
 		_, err := readAt(10)
-		require.ErrorIs(t, err, ErrFirstReading)
+		require.ErrorIs(t, err, errFirstReading)
 		share, err := readAt(15)
 		require.NoError(t, err)
 		assert.InDelta(t, test.want, share, 0.001, name)

@@ -1,5 +1,4 @@
-// Package usage reads how busy a system is, as a share of what it has: 1 is full.
-package usage
+package load
 
 import (
 	"context"

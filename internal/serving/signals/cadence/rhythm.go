@@ -1,15 +1,15 @@
-package signals
+package cadence
 
 import (
-	"context"
 	"slices"
 
+	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
-	// Clockwork is steadyGaps gaps of one length between the last keptArrivals calls, so a few may be late or lost.
+	// A caller is clockwork if there are steadyGaps gaps of one length between the last keptArrivals calls, so a few may be late or lost.
 	keptArrivals = 21
 	steadyGaps   = 16
 	// steadyShare is how much of the time those gaps must fill. Page loads have pauses between them.
@@ -18,10 +18,10 @@ const (
 	steadyFor = 5 * algorithm.Second
 	// clockNoise is what networks and rounding add to any gap.
 	clockNoise = 2 * millis(1)
-	// missedStrokes is the most beats that one gap may span.
-	missedStrokes = 12
-	// slowestBeat is how long arrivals are kept after a caller's last.
-	slowestBeat = algorithm.Hour
+	// missedCalls is the most intervals that one gap may span.
+	missedCalls = 12
+	// longestInterval is how long arrivals are kept after a caller's last.
+	longestInterval = algorithm.Hour
 )
 
 // span is a stretch of time, with both ends.
@@ -41,7 +41,7 @@ func (s span) join(other span) span {
 	}
 }
 
-// rhythm is the part of a profile that cadence reads.
+// rhythm is the signal's part of a profile.
 type rhythm struct {
 	// arrivals holds the times of the latest calls, oldest first.
 	arrivals [keptArrivals]millis
@@ -63,7 +63,32 @@ func (r *rhythm) add(now millis) {
 	r.keep(append(append(append(buffer[:0], r.arrivals[:at]...), now), r.recent()[at:]...))
 }
 
-func (r *rhythm) merge(other *rhythm) {
+// Append writes each arrival as its difference from the one before.
+func (r *rhythm) Append(data []byte, domain *policy.Domain, now millis) ([]byte, millis) {
+	var keep, previous millis
+	if config := policy.SettingsOf[settings](domain); config != nil {
+		// Clockwork that is spread over replicas shows only once their arrivals are merged.
+		r.judge(config)
+		keep = longestInterval
+	}
+	data = signal.Append(signal.Append(data, r.steady.From, r.steady.To, r.machineUntil), r.arrived)
+	for _, at := range r.recent() {
+		data, previous = signal.Append(data, at-previous), at
+	}
+	return data, max(keep, r.machineUntil-now)
+}
+
+func (*rhythm) Saved() {}
+
+func (r *rhythm) Merge(stored *signal.Numbers) {
+	next := func() millis { return signal.Next[millis](stored) }
+	other := rhythm{steady: span{next(), next()}, machineUntil: next(), arrived: min(max(int64(next()), 0), keptArrivals)}
+	var at millis
+	for i := range other.recent() {
+		at += next()
+		other.arrivals[i] = at
+	}
+
 	var buffer [2 * keptArrivals]millis
 	merged, ours, theirs := buffer[:0], r.recent(), other.recent()
 	for len(ours) > 0 && len(theirs) > 0 {
@@ -80,7 +105,7 @@ func (r *rhythm) merge(other *rhythm) {
 }
 
 // judge marks the caller if its arrivals are clockwork.
-func (r *rhythm) judge(settings *policy.CadenceSignal) {
+func (r *rhythm) judge(config *settings) {
 	arrivals := r.recent()
 	if len(arrivals) <= steadyGaps {
 		return
@@ -91,54 +116,31 @@ func (r *rhythm) judge(settings *policy.CadenceSignal) {
 		gaps[i] = arrivals[i+1] - arrivals[i]
 	}
 	slices.Sort(gaps)
-	beat := gaps[len(gaps)/2]
-	// Of a quick beat, this replica has not heard yet the strokes that went to others.
-	quick := gaps[2]
-	if !keepTo(gaps, beat, 1, settings) && (quick < 4*clockNoise || quick > syncEvery/2 || !keepTo(gaps, quick, missedStrokes, settings)) {
+	interval := gaps[len(gaps)/2]
+	// With a short interval, the calls that went to other replicas are not merged yet, so gaps are multiples of it.
+	short := gaps[2]
+	if !regular(gaps, interval, 1, config) && (short < 4*clockNoise || short > signal.SyncEvery/2 || !regular(gaps, short, missedCalls, config)) {
 		return
 	}
 	if r.steady = r.steady.join(whole); r.steady.To-r.steady.From >= steadyFor {
-		// The mark outlasts the next beat, however slow.
-		r.machineUntil = max(r.machineUntil, whole.To+max(settings.For, 2*beat))
+		// The mark outlasts the next call, however long the interval.
+		r.machineUntil = max(r.machineUntil, whole.To+max(config.For, 2*interval))
 	}
 }
 
-// keepTo reports whether enough of the gaps are one beat long, or up to some whole beats.
-func keepTo(gaps []millis, beat, most millis, settings *policy.CadenceSignal) bool {
-	if beat == 0 {
+// regular reports whether enough of the gaps are one interval long, or up to most whole intervals.
+func regular(gaps []millis, interval, most millis, config *settings) bool {
+	if interval == 0 {
 		return false
 	}
-	slack := max(millis(float64(beat)*settings.Tolerance), min(clockNoise, beat/4))
+	slack := max(millis(float64(interval)*config.Tolerance), min(clockNoise, interval/4))
 	var filled, whole millis
 	steady := 0
 	for _, gap := range gaps {
-		beats := min(max((gap+beat/2)/beat, 1), most)
-		if whole += gap; gap >= beats*beat-slack && gap <= beats*beat+slack {
+		intervals := min(max((gap+interval/2)/interval, 1), most)
+		if whole += gap; gap >= intervals*interval-slack && gap <= intervals*interval+slack {
 			steady, filled = steady+1, filled+gap
 		}
 	}
 	return steady >= steadyGaps && float64(filled) >= steadyShare*float64(whole)
-}
-
-func (o *observation) judgeCadence(ctx context.Context, settings *policy.CadenceSignal) {
-	who, machine := o.caller(ctx, settings.By), false
-	if who.entry != nil {
-		who.Lock()
-		rhythm := &who.profile.rhythm
-		earlier := rhythm.recent()
-		idle := len(earlier) == 0 || o.now-earlier[len(earlier)-1] >= idleBeforeWave
-		in := groupOf(o.attributes.Value(settings.Each))
-		if machine = idle && o.waves.inStep(in, earlier, settings, o.now, o.learn); o.learn {
-			rhythm.add(o.now)
-			rhythm.judge(settings)
-			o.signals.profiles.markLocked(who.entry, o.domain.Signals)
-		}
-		machine = machine || o.now < rhythm.machineUntil
-		who.Unlock()
-	}
-	if machine {
-		o.set(settings.Attr, "machine", who.available)
-	} else {
-		o.set(settings.Attr, "irregular", who.available)
-	}
 }

@@ -1,4 +1,4 @@
-package signals
+package cadence
 
 import (
 	"cmp"
@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
-	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
@@ -25,12 +25,11 @@ const (
 	wavesLast   = algorithm.Hour
 )
 
-// waveBoard finds the moments when many callers arrive together. Each replica looks in its own
+// waveFinder finds the moments when many callers arrive together. Each replica looks in its own
 // share of the calls, and tells the others what it found.
-type waveBoard struct {
-	record
+type waveFinder struct {
 	mu     sync.Mutex
-	groups map[group]*crowd
+	groups map[signal.Group]*crowd
 }
 
 // crowd is one group's arrivals in the latest slots, oldest first, and its waves in order.
@@ -42,30 +41,30 @@ type crowd struct {
 
 // waveRow is a wave as it is stored.
 type waveRow struct {
-	Group group
+	Group signal.Group
 	Span  span
 }
 
-func (b *waveBoard) crowdLocked(of group) *crowd {
-	c := b.groups[of]
-	if c == nil && len(b.groups) < maxGroups {
-		if b.groups == nil {
-			b.groups = map[group]*crowd{}
+func (f *waveFinder) crowdLocked(of signal.Group) *crowd {
+	c := f.groups[of]
+	if c == nil && len(f.groups) < signal.MaxGroups {
+		if f.groups == nil {
+			f.groups = map[signal.Group]*crowd{}
 		}
 		c = new(crowd)
-		b.groups[of] = c
+		f.groups[of] = c
 	}
 	return c
 }
 
 // inStep reports whether a caller who arrives now comes only in waves, given its earlier calls.
-func (b *waveBoard) inStep(of group, earlier []millis, settings *policy.CadenceSignal, now millis, learn bool) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	c := b.groups[of]
+func (f *waveFinder) inStep(of signal.Group, earlier []millis, config *settings, now millis, learn bool) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	c := f.groups[of]
 	if learn {
-		if c = b.crowdLocked(of); c != nil {
-			c.arrive(settings.InStep, now)
+		if c = f.crowdLocked(of); c != nil {
+			c.arrive(config.InStep, now)
 		}
 	}
 	if c == nil || len(c.waves) < wavesInStep {
@@ -91,10 +90,10 @@ func (c *crowd) arrive(fewest int, now millis) {
 	}
 	c.arrivals[len(c.arrivals)-1]++
 
-	calm, crest := sum(c.arrivals[:calmSlots]), c.arrivals[calmSlots:]
+	calm, latest := sum(c.arrivals[:calmSlots]), c.arrivals[calmSlots:]
 	dense := func(arrivals, slots int) bool { return arrivals*calmSlots > waveContrast*calm*slots }
-	if total := sum(crest); total >= fewest && dense(total, waveSlots) && dense(sum(crest[waveSlots-2:]), 2) {
-		first := slices.IndexFunc(crest, func(arrivals int) bool { return dense(arrivals, 1) })
+	if total := sum(latest); total >= fewest && dense(total, waveSlots) && dense(sum(latest[waveSlots-2:]), 2) {
+		first := slices.IndexFunc(latest, func(arrivals int) bool { return dense(arrivals, 1) })
 		c.add(span{(c.slot - millis(waveSlots-1-first)) * waveSlot, (c.slot+1)*waveSlot - 1})
 	}
 }
@@ -119,26 +118,26 @@ func (c *crowd) add(wave span) {
 	c.waves = slices.Delete(c.waves, 0, max(len(c.waves)-keptWaves, 0))
 }
 
-func (b *waveBoard) sync(ctx context.Context, now millis) error {
-	return b.update(ctx, wavesLast, func(old []byte) []byte {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		for _, row := range unpack[waveRow](old) {
-			if c := b.crowdLocked(row.Group); c != nil && !slices.Contains(c.waves, row.Span) {
+func (f *waveFinder) sync(ctx context.Context, env signal.Env, now millis) error {
+	return env.Update(ctx, "waves", wavesLast, func(old []byte) []byte {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		for _, row := range signal.Unpack[waveRow](old) {
+			if c := f.crowdLocked(row.Group); c != nil && !slices.Contains(c.waves, row.Span) {
 				c.add(row.Span)
 			}
 		}
 		var rows []waveRow
-		for _, of := range slices.Sorted(maps.Keys(b.groups)) {
-			c := b.groups[of]
+		for _, of := range slices.Sorted(maps.Keys(f.groups)) {
+			c := f.groups[of]
 			c.waves = slices.DeleteFunc(c.waves, func(wave span) bool { return now-wave.To > wavesLast })
 			if len(c.waves) == 0 && now-c.slot*waveSlot > algorithm.Second {
-				delete(b.groups, of)
+				delete(f.groups, of)
 			}
 			for _, wave := range c.waves {
 				rows = append(rows, waveRow{of, wave})
 			}
 		}
-		return pack(nil, rows)
+		return signal.Pack(nil, rows)
 	})
 }

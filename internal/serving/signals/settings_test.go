@@ -1,31 +1,32 @@
-package compile_test
+package signals
 
 import (
+	"cmp"
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
 func compileWithSignals(signals, limits string) (*policy.Policy, policy.Diagnostics) {
-	return compile.Files([]policy.File{{Name: "p.yaml", Data: []byte("domain: d\nsignals: " + signals + "\nlimits: [" + limits + "]")}}, compile.Options{})
+	return compileText("domain: d\nsignals: " + signals + "\nlimits: [" + limits + "]")
 }
 
 func TestEverySpellingTurnsASignalOn(t *testing.T) {
-	for _, name := range policy.SignalNames() {
-		var first *policy.Signals
+	for _, known := range Compilable() {
+		name, first := known.Name, ""
 		for _, spelling := range []string{"[" + name + "]", "{" + name + ": {}}", "{" + name + ": }", "{" + name + ": on}"} {
 			compiled, diagnostics := compileWithSignals(spelling, "")
 			require.Empty(t, diagnostics, spelling)
 			signals := compiled.Domains["d"].Signals
-			require.Len(t, signals.Attrs, 1)
-			if first == nil {
-				first = signals
-			}
-			assert.Equal(t, first, signals)
+			require.Len(t, signals, 1)
+			described, err := json.Marshal(signals)
+			require.NoError(t, err)
+			first = cmp.Or(first, string(described))
+			assert.Equal(t, first, string(described))
 		}
 	}
 	compiled, _ := compileWithSignals("{load: off}", "")

@@ -1,0 +1,168 @@
+package reputation
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/weir-rls/weir/internal/serving/signals/signal"
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+const (
+	// A standing takes time, and also this many visits spread over it: neither a burst nor a wait is enough.
+	knownVisits   = 3
+	trustedVisits = 7
+	// A caller with this share of the strikes that make it bad is one step lower.
+	doubtfulShare = 0.2
+	// strikeCap, a multiple of the strikes that make a caller bad, bounds recovery to three half-lives.
+	strikeCap = 8
+	// manyGroups stands for calls in more than one group.
+	manyGroups signal.Group = -1
+)
+
+// history is what a caller has done, as it is stored.
+type history struct {
+	firstSeen millis
+	// only is the group of all the caller's admitted calls, or manyGroups.
+	only         signal.Group
+	visits, days visitCount
+	// oneStrikeAt is when the strikes will have decayed to one, which says how many there are at any time.
+	oneStrikeAt millis
+}
+
+// visitCount counts visits that are some time apart.
+type visitCount struct {
+	count int64
+	last  millis
+}
+
+func (v *visitCount) add(at, apart millis) {
+	if v.count == 0 || at-v.last >= apart {
+		v.count, v.last = v.count+1, at
+	}
+}
+
+func (v *visitCount) merge(other visitCount) {
+	v.count, v.last = max(v.count, other.count), max(v.last, other.last)
+}
+
+// bothGroups is the group of calls that were in either.
+func bothGroups(g, other signal.Group) signal.Group {
+	if g != 0 && other != 0 && g != other {
+		return manyGroups
+	}
+	return cmp.Or(g, other)
+}
+
+func (h *history) merge(other *history) {
+	h.firstSeen = min(cmp.Or(h.firstSeen, other.firstSeen), cmp.Or(other.firstSeen, h.firstSeen))
+	h.only, h.oneStrikeAt = bothGroups(h.only, other.only), max(h.oneStrikeAt, other.oneStrikeAt)
+	h.visits.merge(other.visits)
+	h.days.merge(other.days)
+}
+
+// activity is what a caller did on this replica since its profile was saved.
+type activity struct {
+	visitedAt, struckAt millis
+	only                signal.Group
+	strikes             float64
+}
+
+func (a *activity) add(more activity) {
+	*a = activity{max(a.visitedAt, more.visitedAt), max(a.struckAt, more.struckAt), bothGroups(a.only, more.only), a.strikes + more.strikes}
+}
+
+func (a *activity) remove(saved activity) {
+	if a.strikes = max(a.strikes-saved.strikes, 0); a.visitedAt == saved.visitedAt && a.only == saved.only {
+		a.visitedAt, a.only = 0, 0
+	}
+}
+
+func (h *history) add(a activity, config *settings) {
+	if a.strikes > 0 {
+		strikes := min(h.strikes(config, a.struckAt)+a.strikes, strikeCap*config.Strikes)
+		h.oneStrikeAt = a.struckAt + millis(math.Ceil(math.Log2(strikes)*float64(config.HalfLife)))
+	}
+	if a.visitedAt == 0 {
+		return
+	}
+	h.firstSeen, h.only = cmp.Or(h.firstSeen, a.visitedAt), bothGroups(h.only, a.only)
+	if !h.doubtful(config, a.visitedAt) {
+		h.visits.add(a.visitedAt, config.KnownAfter/knownVisits)
+		// With a week to earn trust, visits count if they are 17 hours apart: daily ones, at any usual hour.
+		h.days.add(a.visitedAt, config.TrustedAfter/10)
+	}
+}
+
+func (h *history) strikes(config *settings, now millis) float64 {
+	if h.oneStrikeAt == 0 {
+		return 0
+	}
+	return math.Exp2(float64(h.oneStrikeAt-now) / float64(config.HalfLife))
+}
+
+func (h *history) doubtful(config *settings, now millis) bool {
+	return math.Round(h.strikes(config, now)) >= doubtfulShare*config.Strikes
+}
+
+// lasts forgets a caller who came once sooner, so that a flood of addresses does not fill the store for a month.
+func (h *history) lasts(config *settings, now millis) millis {
+	lasts := config.ForgetAfter
+	if h.visits.count < 2 {
+		lasts /= 10
+	}
+	return max(lasts, h.oneStrikeAt-now)
+}
+
+// standing judges a caller. One who is presumed known need not have earned it.
+func (h *history) standing(config *settings, presumed bool, now millis) string {
+	age, doubtful := now-h.firstSeen, h.doubtful(config, now)
+	trusted := h.days.count >= trustedVisits && age >= config.TrustedAfter
+	switch {
+	case math.Round(h.strikes(config, now)) >= config.Strikes:
+		return isBad
+	case trusted && !doubtful:
+		return isTrusted
+	case trusted || !doubtful && (presumed || h.visits.count >= knownVisits && age >= config.KnownAfter):
+		return isKnown
+	default:
+		return isNew
+	}
+}
+
+// cameWith reports whether the caller is known for nothing but its part in a surge.
+func (h *history) cameWith(surge signal.Surge) bool {
+	return surge.Since != 0 && (h.firstSeen == 0 || h.only == surge.Group && h.firstSeen >= surge.Onset)
+}
+
+// part is the signal's part of a profile. Strikes add up, so they cannot be merged, and are kept apart until they are saved.
+type part struct {
+	stored          history
+	unsaved, saving activity
+}
+
+func (p *part) current(config *settings) history {
+	current := p.stored
+	current.add(p.unsaved, config)
+	return current
+}
+
+func (p *part) Merge(stored *signal.Numbers) {
+	next := func() millis { return signal.Next[millis](stored) }
+	p.stored.merge(&history{
+		firstSeen: next(), only: signal.Group(next()), oneStrikeAt: next(),
+		visits: visitCount{int64(next()), next()}, days: visitCount{int64(next()), next()},
+	})
+}
+
+func (p *part) Append(data []byte, domain *policy.Domain, now millis) (_ []byte, keep millis) {
+	h := p.stored
+	if config := policy.SettingsOf[settings](domain); config != nil {
+		h = p.current(config)
+		keep = h.lasts(config, now)
+	}
+	p.saving = p.unsaved
+	return signal.Append(data, h.firstSeen, millis(h.only), h.oneStrikeAt, millis(h.visits.count), h.visits.last, millis(h.days.count), h.days.last), keep
+}
+
+func (p *part) Saved() { p.unsaved.remove(p.saving) }
