@@ -121,7 +121,7 @@ func (v *variables) clientTLS(cert, key, ca string) tlsfiles.Files {
 
 func (v *variables) replies(config *server.ReferenceConfig) {
 	config.Shadow = v.boolean("SHADOW_MODE", false)
-	config.Replies = rls.ReferenceReplies{
+	config.Replies = rls.CompatOptions{
 		BadRequestOnError: true, Metadata: v.boolean("RESPONSE_DYNAMIC_METADATA", false),
 	}
 	if v.boolean("LIMIT_RESPONSE_HEADERS_ENABLED", false) {

@@ -38,7 +38,7 @@ func newReplica(t testing.TB, counters store.Store, rules string, variables env)
 		options.Observers = append(options.Observers, r.stats)
 	}
 	r.engine = engine.New(options)
-	r.service = rls.New(r.engine, rls.Options{Shadow: config.Reference.Shadow, Reference: config.Reference.Replies})
+	r.service = rls.New(r.engine, rls.Options{Shadow: config.Reference.Shadow, Compat: config.Reference.Replies})
 	r.holder.Subscribe(r.engine.SetPolicy)
 	require.NoError(t, r.holder.Apply([]policy.File{{Name: "rules.yaml", Data: []byte(rules)}}))
 	return r

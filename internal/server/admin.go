@@ -13,7 +13,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/weir-rls/weir/internal/operator/admin"
-	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/tlsfiles"
 )
@@ -40,34 +39,21 @@ func (c *AdminConfig) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.AuditLog, "admin-audit-log", "", "a file for JSON records of operators' changes, with the keys that the ordinary log leaves out")
 }
 
-type adminParts struct {
-	overrides *overrides.Mirror
-	live      *live.Recorder
-}
-
 // startOverrides runs with no admin port too, so that every replica follows what is set through any.
-func (s *server) startOverrides(ctx context.Context) error {
+func (s *server) startOverrides(ctx context.Context) *overrides.Mirror {
 	mirror := overrides.NewMirror(s.store.NewTable(overrides.MaxEntries), time.Now, s.log)
 	ctx, cancel := context.WithTimeout(ctx, firstSyncTime)
 	defer cancel()
 	_ = mirror.Sync(ctx) // Follow tries again, and logs
-	s.admin.overrides, s.engineOptions.Overrides = mirror, mirror
 
 	// It stops before the store closes.
 	following, stop := context.WithCancel(s.ctx)
 	s.closers = append(s.closers, stop)
 	s.spawn(func(context.Context) { mirror.Follow(following) })
-
-	if s.config.Admin.Addr != "" {
-		s.admin.live = new(live.Recorder)
-		s.engineOptions.Observers = append(s.engineOptions.Observers, s.admin.live)
-		s.policies.Subscribe(s.admin.live.SetPolicy)
-		s.spawn(s.admin.live.Run)
-	}
-	return nil
+	return mirror
 }
 
-func (s *server) serveAdmin(ctx context.Context) error {
+func (s *server) serveAdmin(ctx context.Context, api *admin.API) error {
 	config := s.config.Admin
 	if config.Addr == "" {
 		return nil
@@ -76,11 +62,7 @@ func (s *server) serveAdmin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	api := &admin.API{
-		Access: admin.Access{Token: token, ClientCertificates: config.TLS.CA != ""},
-		Engine: s.engine, Policies: s.policies, Geography: s.engineOptions.Geography, Store: s.store,
-		Overrides: s.admin.overrides, Live: s.admin.live, Signals: s.signals.Signals, Gate: s.ladder.gate, Secrets: s.ladder.secrets, Log: s.log,
-	}
+	api.Access = admin.Access{Token: token, ClientCertificates: config.TLS.CA != ""}
 	api.Replica, _ = os.Hostname() // the page does without a name
 	if config.AuditLog != "" {
 		file, err := os.OpenFile(config.AuditLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
-
 	"github.com/spf13/pflag"
 
 	"github.com/weir-rls/weir/internal/serving/challenge"
-	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // LadderConfig is how challenges are signed.
@@ -18,22 +15,13 @@ func (c *LadderConfig) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.SecretFile, "challenge-secret-file", "", "a file of such secrets, one a line; changes are picked up")
 }
 
-type ladderParts struct {
-	gate    *challenge.Gate
-	secrets *challenge.Secrets
-}
-
-func (s *server) startLadder(context.Context) error {
+func (s *server) startSecrets() (*challenge.Secrets, error) {
 	secrets, err := challenge.NewSecrets(challenge.SecretOptions{
 		Given: s.config.Ladder.Secret, File: s.config.Ladder.SecretFile, Records: s.store, Log: s.log,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.ladder = ladderParts{gate: challenge.NewGate(secrets), secrets: secrets}
-	s.engineOptions.Passes, s.rlsOptions.Challenger = s.ladder.gate, s.ladder.gate
-	// The engine subscribes later, so the secret is there before the first challenge.
-	s.policies.Subscribe(func(next *policy.Policy) { secrets.Prepare(s.ctx, next) })
 	s.spawn(secrets.Run)
-	return nil
+	return secrets, nil
 }

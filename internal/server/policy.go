@@ -5,12 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
 
 	"github.com/spf13/pflag"
 
 	"github.com/weir-rls/weir/internal/serving/source"
-	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
 )
 
@@ -78,16 +76,13 @@ func (s *server) followXDS(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	arrived := make(chan struct{})
-	announce := sync.OnceFunc(func() { close(arrived) })
-	s.policies.Subscribe(func(*policy.Policy) { announce() })
 	s.spawn(client.Watch)
 	if !s.config.Policy.AwaitXDS {
 		return nil
 	}
 	s.log.Warn("waiting for the control plane's first rules", "addr", s.config.Policy.XDS.Addr)
 	select {
-	case <-arrived:
+	case <-s.policies.Loaded():
 		return nil
 	case <-ctx.Done():
 		return errors.New("stopped before the control plane sent any good rules")

@@ -18,7 +18,7 @@ import (
 type ReferenceConfig struct {
 	// Shadow answers OK to every call.
 	Shadow  bool
-	Replies rls.ReferenceReplies
+	Replies rls.CompatOptions
 	// DebugAddr serves /rlconfig and /stats.
 	DebugAddr string
 	// Stats, if set, counts under envoyproxy/ratelimit's names.
@@ -35,29 +35,25 @@ type StatsConfig struct {
 	PrometheusAddr, PrometheusPath string
 }
 
-type referenceParts struct{ stats *stats.Stats }
-
-func (s *server) startReference(ctx context.Context) error {
+// startReference gives the stats, or nil if they are off.
+func (s *server) startReference(ctx context.Context) (counts *stats.Stats, err error) {
 	config := s.config.Reference
 	for _, warning := range config.Warnings {
 		s.log.Warn(warning)
 	}
-	s.rlsOptions.Shadow, s.rlsOptions.Reference = config.Shadow, config.Replies
 	if config.Stats != nil {
-		if err := s.startStats(ctx, *config.Stats); err != nil {
-			return err
-		}
+		counting := config.Stats.Counting
+		counting.Shadow = config.Shadow
+		counts = stats.New(counting, s.policies)
+		err = s.exportStats(ctx, counts, *config.Stats)
 	}
-	if config.DebugAddr == "" {
-		return nil
+	if err == nil && config.DebugAddr != "" {
+		err = s.serveAt(ctx, "debug pages", config.DebugAddr, s.debugPages(counts))
 	}
-	return s.serveAt(ctx, "debug pages", config.DebugAddr, s.debugPages())
+	return counts, err
 }
 
-func (s *server) startStats(ctx context.Context, config StatsConfig) error {
-	config.Counting.Shadow = s.rlsOptions.Shadow
-	counts := stats.New(config.Counting, s.policies)
-	s.reference.stats, s.engineOptions.Observers = counts, append(s.engineOptions.Observers, counts)
+func (s *server) exportStats(ctx context.Context, counts *stats.Stats, config StatsConfig) error {
 	if config.Statsd.Addr != "" {
 		pusher := counts.Statsd(config.Statsd)
 		s.spawn(func(ctx context.Context) { pusher.Run(ctx, s.log) })
@@ -92,7 +88,7 @@ func (s *server) serveAt(ctx context.Context, name, addr string, handler http.Ha
 }
 
 // debugPages only reads: its port is open to the network, and asks for no token.
-func (s *server) debugPages() http.Handler {
+func (s *server) debugPages(counts *stats.Stats) http.Handler {
 	mux := http.NewServeMux()
 	page := func(pattern string, write func(io.Writer)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
@@ -110,8 +106,8 @@ func (s *server) debugPages() http.Handler {
 		}
 	})
 	page("/stats", func(w io.Writer) {
-		if s.reference.stats != nil {
-			_, _ = s.reference.stats.WriteTo(w)
+		if counts != nil {
+			_, _ = counts.WriteTo(w)
 		}
 	})
 	return mux

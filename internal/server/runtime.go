@@ -16,14 +16,13 @@ const gcHeadroom = 48 << 20
 
 // tuneRuntime spaces out garbage collections and keeps the heap within a container's memory limit,
 // unless GOGC and GOMEMLIMIT say how to.
-func (s *server) tuneRuntime(context.Context) error {
+func (s *server) tuneRuntime() {
 	if _, err := memlimit.Set(); err != nil {
 		s.log.Debug("found no memory limit to keep to", "error", err)
 	}
 	if os.Getenv("GOGC") == "" {
 		paceCollector(s.ctx)
 	}
-	return nil
 }
 
 // paceCollector sets the collector's target from the live heap, and again after each collection.

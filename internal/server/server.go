@@ -11,6 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -18,19 +21,15 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// server is what the steps of Run build up.
+// server is what its listeners share.
 type server struct {
 	config   Config
 	log      *slog.Logger
 	policies *source.Holder
 	metrics  *telemetry.Metrics
 	store    store.Store
-
-	// Steps before the engine's fill in the options, and those after it use the results.
-	engineOptions engine.Options
-	rlsOptions    rls.Options
-	engine        *engine.Engine
-	service       *rls.Service
+	engine   *engine.Engine
+	service  *rls.Service
 
 	// tasks holds the goroutines. They run until ctx ends, which is after the listeners have closed.
 	tasks *errgroup.Group
@@ -40,8 +39,6 @@ type server struct {
 	draining atomic.Bool
 	// onDrain is called when the server starts to say that it is going away.
 	onDrain []func()
-
-	features
 }
 
 // Run serves until the context ends or a listener fails. If the context's cause is ErrDrain, it
@@ -51,7 +48,7 @@ func Run(ctx context.Context, config Config, logs io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s := &server{config: config, log: log, policies: source.NewHolder(config.Policy.Compile, log), rlsOptions: rls.Options{Log: log}}
+	s := &server{config: config, log: log, policies: source.NewHolder(config.Policy.Compile, log)}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	s.tasks, s.ctx = errgroup.WithContext(background)
@@ -70,25 +67,57 @@ func Run(ctx context.Context, config Config, logs io.Writer) error {
 	return cmp.Or(err, s.tasks.Wait())
 }
 
-// start runs the steps in order. Their context ends if the server is told to stop while it starts.
+// start builds each part from those before it. Its context ends if the server is told to stop meanwhile.
 func (s *server) start(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{
-		s.tuneRuntime, s.startTelemetry, s.openStore, s.startLadder, s.startSignals, s.startOverrides, s.startReference,
-		s.buildEngine, s.startPolicy, s.serveAdmin, s.serveGRPC, s.serveHTTP,
-	} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+	s.tuneRuntime()
+	s.metrics = telemetry.NewMetrics(s.policies, func() store.Store { return s.store })
+	if err := s.openStore(ctx); err != nil {
+		return err
 	}
-	return nil
-}
+	geography, err := s.startGeography()
+	if err != nil {
+		return err
+	}
+	secrets, err := s.startSecrets()
+	if err != nil {
+		return err
+	}
+	observers, err := s.startTelemetry(ctx)
+	if err != nil {
+		return err
+	}
+	if counts, err := s.startReference(ctx); err != nil {
+		return err
+	} else if counts != nil {
+		observers = append(observers, counts)
+	}
+	api := &admin.API{
+		Policies: s.policies, Geography: geography, Store: s.store, Log: s.log,
+		Signals: s.startSignals(), Overrides: s.startOverrides(ctx), Gate: challenge.NewGate(secrets), Secrets: secrets,
+	}
+	if s.config.Admin.Addr != "" {
+		api.Live = new(live.Recorder)
+		observers = append(observers, api.Live)
+		s.spawn(api.Live.Run)
+	}
 
-func (s *server) buildEngine(context.Context) error {
-	s.engineOptions.Store = s.store
-	s.engine = engine.New(s.engineOptions)
-	s.service = rls.New(s.engine, s.rlsOptions)
+	s.engine = engine.New(engine.Options{
+		Store: s.store, Geography: geography, Signals: api.Signals, Passes: api.Gate, Overrides: api.Overrides, Observers: observers,
+	})
+	s.service = rls.New(s.engine, rls.Options{Challenger: api.Gate, Shadow: s.config.Reference.Shadow, Compat: s.config.Reference.Replies, Log: s.log})
+	api.Engine = s.engine
 	s.policies.Subscribe(s.engine.SetPolicy)
-	return nil
+
+	if err := s.startPolicy(ctx); err != nil {
+		return err
+	}
+	if err := s.serveAdmin(ctx, api); err != nil {
+		return err
+	}
+	if err := s.serveGRPC(ctx); err != nil {
+		return err
+	}
+	return s.serveHTTP(ctx)
 }
 
 // spawn runs a task until the server has stopped.
@@ -97,12 +126,4 @@ func (s *server) spawn(task func(context.Context)) {
 		task(s.ctx)
 		return nil
 	})
-}
-
-// features holds what optional parts share with each other.
-type features struct {
-	ladder    ladderParts
-	signals   signalParts
-	admin     adminParts
-	reference referenceParts
 }

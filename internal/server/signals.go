@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/serving/geo"
 	"github.com/weir-rls/weir/internal/serving/signals"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // SignalsConfig is where signals get their data.
@@ -22,34 +23,30 @@ func (c *SignalsConfig) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.PrometheusAuthFile, "prometheus-auth-file", "", "a file with the Authorization header for the load signal's queries")
 }
 
-type signalParts struct{ *signals.Signals }
-
-func (s *server) startSignals(context.Context) error {
-	observers := signals.New(signals.Options{Records: s.store, Remote: s.store.Status().Shared, PrometheusAuthFile: s.config.Signals.PrometheusAuthFile, Log: s.log})
-	s.signals.Signals, s.engineOptions.Signals = observers, observers
-	s.policies.Subscribe(observers.SetPolicy)
-	s.metrics.Registry.MustRegister(observers.Collector())
-	s.spawn(observers.Run)
+func (s *server) startSignals() *signals.Signals {
+	running := signals.New(signals.Options{Records: s.store, Remote: s.store.Status().Shared, PrometheusAuthFile: s.config.Signals.PrometheusAuthFile, Log: s.log})
+	s.metrics.Registry.MustRegister(running.Collector())
+	s.spawn(running.Run)
 	s.closers = append(s.closers, func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		observers.Flush(ctx)
+		running.Flush(ctx)
 	})
-	return s.startGeography()
+	return running
 }
 
-func (s *server) startGeography() error {
+// startGeography gives nil if there is no database.
+func (s *server) startGeography() (policy.Geography, error) {
 	if len(s.config.Signals.GeoIP) == 0 {
-		return nil
+		return nil, nil
 	}
 	databases, err := geo.Open(s.config.Signals.GeoIP)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.engineOptions.Geography = databases
 	s.metrics.Registry.MustRegister(prometheus.NewCounterFunc(
 		prometheus.CounterOpts{Name: "weir_geoip_load_failures_total", Help: "Changed MaxMind DB files that were rejected."},
 		func() float64 { return float64(databases.Failures()) }))
 	s.spawn(func(ctx context.Context) { databases.Watch(ctx, s.log) })
-	return nil
+	return databases, nil
 }

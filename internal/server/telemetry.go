@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weir-rls/weir/internal/serving/telemetry"
-	"github.com/weir-rls/weir/pkg/store"
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // TelemetryConfig is what a server reports.
@@ -36,26 +37,48 @@ func (c *TelemetryConfig) flags(flags *pflag.FlagSet) {
 	log := &c.DecisionLog
 	flags.StringVar(&log.Path, "decision-log", "", "write sampled calls to this file, or - for standard output, for weir simulate")
 	flags.Float64Var(&log.SampleRate, "decision-log-sample", 0.1, "the share of callers whose calls are logged")
-	flags.StringSliceVar(&log.SampleBy, "decision-log-by", []string{"account", "subnet", "remote_address"}, "a caller is the first of these attributes that is present")
+	flags.StringSliceVar(&log.SampleBy, "decision-log-by", policy.SampledCallers(), "a caller is the first of these attributes that is present")
 	flags.StringVar(&log.Key, "decision-log-key", "", "the secret that hashes identifiers, best given as WEIR_DECISION_LOG_KEY (default: a random one)")
 	flags.StringSliceVar(&log.Plain, "decision-log-plain", nil, "attributes to log as they were sent")
 	flags.IntVar(&log.MaxMiB, "decision-log-mib", 256, "the size at which the file is set aside, in place of the one before")
 }
 
-func (s *server) startTelemetry(ctx context.Context) error {
-	s.metrics = telemetry.NewMetrics(s.policies, func() store.Store { return s.store })
-	if s.config.Telemetry.DecisionMetrics {
-		decisions := telemetry.NewDecisions(s.metrics.Registry)
-		s.policies.Subscribe(decisions.SetPolicy)
-		s.engineOptions.Observers = append(s.engineOptions.Observers, decisions)
+func (s *server) startTelemetry(ctx context.Context) (observers []engine.Observer, err error) {
+	config := s.config.Telemetry
+	if config.DecisionMetrics {
+		observers = append(observers, telemetry.NewDecisions(s.metrics.Registry))
 	}
-	if err := s.startTraces(ctx); err != nil {
-		return fmt.Errorf("tracing: %w", err)
+	if config.tracing() {
+		tracer, err := telemetry.NewTracer(ctx, config.Traces, s.metrics.Registry, s.log)
+		if err != nil {
+			return nil, fmt.Errorf("tracing: %w", err)
+		}
+		s.flushAtEnd("traces", tracer.Close)
+		observers = append(observers, tracer)
 	}
-	if err := s.startDecisionLog(); err != nil {
-		return fmt.Errorf("decision log: %w", err)
+	if config.DecisionLog.Path != "" {
+		decisions, err := s.startDecisionLog(config.DecisionLog)
+		if err != nil {
+			return nil, fmt.Errorf("decision log: %w", err)
+		}
+		observers = append(observers, decisions)
 	}
-	return nil
+	return observers, nil
+}
+
+func (s *server) startDecisionLog(config DecisionLogConfig) (*telemetry.DecisionLog, error) {
+	options, err := config.Checked()
+	if err != nil {
+		return nil, err
+	}
+	out, err := telemetry.OpenLogFile(config.Path, config.MaxMiB)
+	if err != nil {
+		return nil, err
+	}
+	decisions := telemetry.NewDecisionLog(out, options, s.metrics.Registry, s.log)
+	s.flushAtEnd("decision log", decisions.Close)
+	s.log.Info("logging decisions", "to", config.Path, "share_of_callers", options.SampleRate, "random_key", options.Key == "")
+	return decisions, nil
 }
 
 func (c *TelemetryConfig) tracing() bool { return c.Traces.Enabled || c.Traces.Endpoint != "" }
@@ -66,40 +89,6 @@ func (s *server) traced(handler http.Handler) http.Handler {
 		return handler
 	}
 	return telemetry.WithTraceHeaders(handler)
-}
-
-func (s *server) startTraces(ctx context.Context) error {
-	if !s.config.Telemetry.tracing() {
-		return nil
-	}
-	tracer, err := telemetry.NewTracer(ctx, s.config.Telemetry.Traces, s.metrics.Registry, s.log)
-	if err != nil {
-		return err
-	}
-	s.engineOptions.Observers = append(s.engineOptions.Observers, tracer)
-	s.flushAtEnd("traces", tracer.Close)
-	return nil
-}
-
-func (s *server) startDecisionLog() error {
-	config := s.config.Telemetry.DecisionLog
-	if config.Path == "" {
-		return nil
-	}
-	options, err := config.Checked()
-	if err != nil {
-		return err
-	}
-	out, err := telemetry.OpenLogFile(config.Path, config.MaxMiB)
-	if err != nil {
-		return err
-	}
-	decisions := telemetry.NewDecisionLog(out, options, s.metrics.Registry, s.log)
-	s.policies.Subscribe(decisions.SetPolicy)
-	s.engineOptions.Observers = append(s.engineOptions.Observers, decisions)
-	s.flushAtEnd("decision log", decisions.Close)
-	s.log.Info("logging decisions", "to", config.Path, "share_of_callers", options.SampleRate, "random_key", options.Key == "")
-	return nil
 }
 
 // flushAtEnd gives an output a short time to deliver what it holds, so that a stuck one cannot hold up the exit.

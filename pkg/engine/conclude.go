@@ -25,7 +25,7 @@ func (d *Decision) conclude() {
 		}
 	}
 
-	var sternest *Outcome
+	var strictest *Outcome
 	for i := range d.Outcomes {
 		o, wait := &d.Outcomes[i], d.Outcomes[i].Wait
 		switch d.checks.Checks[i].Role {
@@ -40,8 +40,8 @@ func (d *Decision) conclude() {
 		if o.Verdict == Delay {
 			d.Delay = max(d.Delay, drawDelay(o.Limit.Ladder.Delay))
 		}
-		if o.Verdict > d.Verdict || sternest != nil && o.Verdict == d.Verdict && o.Wait > sternest.Wait {
-			sternest, d.Verdict, d.Reason = o, o.Verdict, o.Limit.Name
+		if o.Verdict > d.Verdict || strictest != nil && o.Verdict == d.Verdict && o.Wait > strictest.Wait {
+			strictest, d.Verdict, d.Reason = o, o.Verdict, o.Limit.Name
 		}
 	}
 	if d.Verdict != Delay {
@@ -61,14 +61,14 @@ func (o *Outcome) read(result *store.Result, report bool) {
 	if report {
 		return
 	}
-	if o.Verdict = o.climb(result); o.Verdict.Admits() {
+	if o.Verdict = o.step(result); o.Verdict.Admits() {
 		return
 	}
 
 	switch o.Wait = max(result.Wait, 1); {
 	case banned > 0:
 		o.Wait = banned
-	case o.blind():
+	case o.uncounted():
 		o.Wait = algorithm.Second
 	case o.Wait >= algorithm.Never:
 		// The cost is more than the limit ever holds.

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// Verdict is a step of the ladder. A greater one is sterner.
+// Verdict is a step of the ladder. A greater one is stricter.
 type Verdict uint8
 
 // The verdicts.
@@ -105,10 +105,11 @@ type Outcome struct {
 // Shown reports whether the caller may see the outcome's numbers. In an outage, a limit that does not count locally has none.
 func (o *Outcome) Shown() bool {
 	l := o.Limit
-	return !l.Hidden && (!l.Shadow || l.ShownInShadow) && !o.blind()
+	return !l.Hidden && (!l.Shadow || l.ShownInShadow) && !o.uncounted()
 }
 
-func (o *Outcome) blind() bool { return o.Degraded && o.Limit.OnFailure != store.CountLocally }
+// uncounted reports whether the store was out of reach, and the limit did not count locally instead.
+func (o *Outcome) uncounted() bool { return o.Degraded && o.Limit.OnFailure != store.CountLocally }
 
 // Tighter reports whether the outcome matters more to the caller than another.
 func (o *Outcome) Tighter(other *Outcome) bool {

@@ -1,4 +1,4 @@
-// Package engine turns a call into a decision: it finds the limits, asks the store, and climbs the ladder.
+// Package engine turns a call into a decision: it finds the limits, asks the store, and picks the step of each ladder.
 package engine
 
 import (
@@ -30,8 +30,14 @@ type Options struct {
 	Observers []Observer
 }
 
+// Follower is a part of the engine that is given each policy before any call follows it.
+type Follower interface {
+	SetPolicy(*policy.Policy)
+}
+
 // Signals gives calls the attributes of their domain's signals. It is asked only of domains that have some.
 type Signals interface {
+	Follower
 	// Annotate sets the attributes. Unless learn is set, the call leaves no trace.
 	Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, learn bool)
 	// Learn is told of each call that was decided by its limits. Reports and listed calls teach nothing.
@@ -40,6 +46,7 @@ type Signals interface {
 
 // Passes checks the proof that a challenge was met.
 type Passes interface {
+	Follower
 	Valid(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) bool
 }
 
@@ -59,6 +66,7 @@ type Override struct {
 
 // Observer is told of each decision, failed ones too. It must be quick, and keep nothing that the decision points to.
 type Observer interface {
+	Follower
 	Observe(ctx context.Context, decision *Decision)
 }
 
@@ -72,7 +80,19 @@ type Engine struct {
 func New(options Options) *Engine { return &Engine{options: options} }
 
 // SetPolicy makes later calls follow another policy. Counters are named by their rules, so they carry over.
-func (e *Engine) SetPolicy(p *policy.Policy) { e.policy.Store(p) }
+// It must not be called by two goroutines at once.
+func (e *Engine) SetPolicy(p *policy.Policy) {
+	if e.options.Signals != nil {
+		e.options.Signals.SetPolicy(p)
+	}
+	if e.options.Passes != nil {
+		e.options.Passes.SetPolicy(p)
+	}
+	for _, observer := range e.options.Observers {
+		observer.SetPolicy(p)
+	}
+	e.policy.Store(p)
+}
 
 // Policy is the one in force, or nil.
 func (e *Engine) Policy() *policy.Policy { return e.policy.Load() }

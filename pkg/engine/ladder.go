@@ -49,15 +49,15 @@ func (o *Outcome) reach(share float64) algorithm.Amount {
 	return reach
 }
 
-// climb finds the step of the ladder that a result puts the caller on.
-func (o *Outcome) climb(result *store.Result) Verdict {
+// step finds the step of the ladder that a result puts the caller on.
+func (o *Outcome) step(result *store.Result) Verdict {
 	use, challenge := result.Before+o.need, o.Limit.Ladder.Challenge
 	switch {
-	case result.Fits && !o.Refund && !result.Known && !o.blind() && use > o.Capacity && use <= o.delayCeiling():
+	case result.Fits && !o.Refund && !result.Known && !o.uncounted() && use > o.Capacity && use <= o.delayCeiling():
 		return Delay
 	case result.Fits:
 		return Allow
-	case challenge != nil && o.BannedFor == 0 && o.Capacity > 0 && !o.blind() && use <= o.reach(challenge.UpTo):
+	case challenge != nil && o.BannedFor == 0 && o.Capacity > 0 && !o.uncounted() && use <= o.reach(challenge.UpTo):
 		return Challenge
 	default:
 		return Refuse

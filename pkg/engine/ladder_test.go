@@ -140,7 +140,7 @@ func TestSingleLadders(t *testing.T) {
 
 func TestSeveralLadders(t *testing.T) {
 	run := onBothStores(t)
-	run("the sternest verdict and the longest delay win", func(t *testing.T, r *ladderRig) {
+	run("the strictest verdict and the longest delay win", func(t *testing.T, r *ladderRig) {
 		r.load(`limits:
   - {name: short, by: [account], limit: 1, per: 1h, escalate: {delay: {for: 100ms, up_to: 900%%}}}
   - {name: long, by: [account], limit: 2, per: 1h, escalate: {delay: {for: 300ms}, challenge: {}}}`)

@@ -12,6 +12,10 @@ func DefaultCallers() []string {
 // others: the two that a caller cannot change at will to shed that history.
 func LastingCallers() []string { return []string{"account", "ip"} }
 
+// SampledCallers is LastingCallers with the address widened to its subnet. A sample that takes all the
+// calls of such callers can be replayed against limits on subnets too.
+func SampledCallers() []string { return []string{"account", "subnet", "remote_address"} }
+
 // findCallers fills in the default callers that the domain knows, or all of them if a ladder needs them.
 func (d *Domain) findCallers(all bool) {
 	if d.Callers != nil {

@@ -25,7 +25,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err := s.answer(r.Context(), x); err != nil {
 		code := http.StatusServiceUnavailable
-		if callersFault(err) || s.options.Reference.BadRequestOnError {
+		if callersFault(err) || s.options.Compat.BadRequestOnError {
 			code = http.StatusBadRequest
 		}
 		http.Error(w, err.Error(), code)

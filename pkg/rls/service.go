@@ -19,9 +19,9 @@ const MaxMessageBytes = 4 << 20
 type Options struct {
 	Challenger Challenger
 	// Shadow answers OK to everything, and delays nothing. Statuses and metadata still tell the verdict.
-	Shadow    bool
-	Reference ReferenceReplies
-	Log       *slog.Logger
+	Shadow bool
+	Compat CompatOptions
+	Log    *slog.Logger
 }
 
 // Challenger writes the HTTP response that asks a caller for a pass.
@@ -65,8 +65,7 @@ func (s *Service) answer(ctx context.Context, x *exchange) (err error) {
 	if err := s.engine.Decide(ctx, &x.request.call, &x.decision); err != nil {
 		return err
 	}
-	x.reply.encode(&x.decision, &s.options)
-	return x.reply.addReference(&x.decision, &s.options.Reference)
+	return x.reply.encode(&x.decision, &s.options)
 }
 
 // callersFault reports whether an error lies in the request.

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -99,6 +100,8 @@ func TestBadJSONRequests(t *testing.T) {
 // panicky fails on one account's calls.
 type panicky struct{}
 
+func (panicky) SetPolicy(*policy.Policy) {}
+
 func (panicky) Observe(_ context.Context, d *engine.Decision) {
 	if d.Call.Descriptors[0].Entries[0].Value == "panic" {
 		panic("a fault")
@@ -135,4 +138,19 @@ func TestGRPCCountsAnyBytesAndOutlivesAPanic(t *testing.T) {
 	}
 	_, err = call(strings.Repeat("x", MaxMessageBytes))
 	require.Equal(t, codes.ResourceExhausted, status.Code(err))
+}
+
+func TestARuleWhoseValueIsNotUTF8GivesAReplyThatEnvoyCanRead(t *testing.T) {
+	const rules = "domain: d\ndescriptors: [{key: k, value: !!binary /w==, rate_limit: {unit: hour, requests_per_unit: 0}}]"
+	compiled, diagnostics := compile.Files([]policy.File{{Data: []byte(rules)}}, compile.Options{})
+	require.NoError(t, diagnostics.Err())
+	e := engine.New(engine.Options{Store: memory.New(memory.Options{})})
+	e.SetPolicy(compiled)
+	var x exchange
+	x.request.call = policy.Call{Domain: "d", Descriptors: []policy.Descriptor{{Entries: []policy.Entry{{Key: "k", Value: "\xff"}}}}}
+	require.NoError(t, New(e, Options{Compat: CompatOptions{Metadata: true}}).answer(t.Context(), &x))
+	var response rlsv3.RateLimitResponse
+	require.NoError(t, proto.Unmarshal(x.reply.data, &response))
+	require.Equal(t, rlsv3.RateLimitResponse_OVER_LIMIT, response.GetOverallCode())
+	require.Equal(t, "k_\uFFFD", response.GetDynamicMetadata().AsMap()["limit"])
 }

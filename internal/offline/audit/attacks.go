@@ -18,7 +18,7 @@ func roamingAccount(t *Trial) Result {
 	}
 	got := t.pursue(func(i int) Request {
 		r := t.visitor(i%10, action)
-		r.Account = "roamer"
+		r.Account = t.visitor(0, action).Account
 		return r
 	}, t.visitor(bystander, action))
 	if got.acted {

@@ -132,3 +132,17 @@ func TestTheBasicScenariosHoldForTheRecommendedPolicy(t *testing.T) {
 		assert.Equal(t, audit.Holds, result.Status, "%s: %+v", scenario, result)
 	}
 }
+
+func TestALimitOnSomeAccountsIsAudited(t *testing.T) {
+	p := policytest.Limits(t, `{name: some, when: {account: "acc*"}, by: [account], limit: 100, per: 1m}`)
+	report, err := audit.Run(p, defaults())
+	require.NoError(t, err)
+	assert.Equal(t, audit.Holds, report[0].Status, report[0].Scenario)
+}
+
+func TestChatsCarryAPromptUnderItsGivenName(t *testing.T) {
+	p, options := policytest.Limits(t, `{name: chats, when: {body: "*"}, by: [account], limit: 100, per: 1m}`), defaults()
+	assert.Equal(t, audit.NotApplicable, only(t, "roaming-account", p, options).Status)
+	options.Names.Prompt = "body"
+	assert.Equal(t, audit.Holds, only(t, "roaming-account", p, options).Status)
+}

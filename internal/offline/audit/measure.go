@@ -163,13 +163,17 @@ func (t *Trial) firstLimited(request func(action string) Request) (action string
 	return "", false
 }
 
-// visitor is a person as the proxy describes them: a login has no account, and only a login or an SMS has a target.
+// visitor is a person as the proxy describes them: a login has no account, only a login or an SMS has a
+// target, and only a chat has a prompt.
 func (t *Trial) visitor(n int, action string) Request {
 	r := person(n, action)
 	if action == t.Names.Login {
 		r.Account = ""
 	} else if action != t.Names.SMS {
 		r.Target = ""
+	}
+	if action == t.Names.Chat {
+		r.Prompt = "What is the capital of Peru?"
 	}
 	return r
 }
@@ -190,7 +194,7 @@ func (t *Trial) untouched(what string) Result {
 	}
 	n := t.Names
 	needed = slices.DeleteFunc(needed, func(name string) bool {
-		return slices.Contains([]string{n.Account, n.Device, n.Address, n.Action, n.Target}, name) ||
+		return slices.Contains([]string{n.Account, n.Device, n.Address, n.Action, n.Target, n.Prompt}, name) ||
 			slices.ContainsFunc(t.with, func(entry policy.Entry) bool { return entry.Key == name })
 	})
 	result := notApplicable("No enforced limit applies to %s.", what)

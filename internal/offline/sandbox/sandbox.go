@@ -33,7 +33,6 @@ func New(p *policy.Policy, start time.Time, options Options) *Sandbox {
 	// An evicted counter would change verdicts that Redis would not, so only expiry frees memory.
 	counters := memory.New(memory.Options{Clock: s.Now, MaxBytes: math.MaxInt})
 	s.signals = signals.New(signals.Options{Records: counters, Virtual: s.Now, Suppose: options.Suppose})
-	s.signals.SetPolicy(p)
 	s.engine = engine.New(engine.Options{Store: counters, Geography: options.Geography, Signals: s.signals})
 	s.engine.SetPolicy(p)
 	return s

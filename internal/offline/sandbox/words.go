@@ -1,9 +1,12 @@
 package sandbox
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -12,7 +15,9 @@ import (
 func Printable(text string) string {
 	const longest = 64
 	if utf8.RuneCountInString(text) > longest {
-		text = string([]rune(text)[:longest]) + "…"
+		// The end and a hash keep two long names apart.
+		runes := []rune(text)
+		text = fmt.Sprintf("%s…%s#%04x", string(runes[:48]), string(runes[len(runes)-8:]), uint16(xxhash.Sum64String(text)))
 	}
 	if text == "" || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
 		return strconv.Quote(text)
@@ -30,7 +35,11 @@ func KeyOf(match *policy.Match, call *policy.Call) string {
 		if rule := limit.Tree; rule != nil && rule.Node != nil && rule.Node.Lineage()[i].ShareThreshold {
 			value = rule.Node.Lineage()[i].Value
 		}
-		parts[i] = Printable(match.KeyName(i, call)) + "=" + Printable(value)
+		name := match.KeyName(i, call)
+		if limit.Domain.Private(name) {
+			value = "(hidden)"
+		}
+		parts[i] = Printable(name) + "=" + Printable(value)
 	}
 	return strings.Join(parts, " ")
 }

@@ -63,12 +63,7 @@ func newRig(t *testing.T, text string) *rig {
 		AuditFile: slog.NewJSONHandler(&r.auditFile, nil),
 	}
 	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.Live}})
-	r.Policies.Subscribe(func(next *policy.Policy) {
-		secrets.Prepare(t.Context(), next)
-		r.Signals.SetPolicy(next)
-		r.Live.SetPolicy(next)
-		r.Engine.SetPolicy(next)
-	})
+	r.Policies.Subscribe(r.Engine.SetPolicy)
 	require.NoError(t, r.load(text))
 	return r
 }

@@ -14,7 +14,7 @@ const (
 	maxAttributes = 8
 )
 
-// Caller is one row of a sketch.
+// Caller is one row of a ranking.
 type Caller struct {
 	Domain string `json:"domain"`
 	// Name is the attribute that names the caller, or else a limit's key, as key=value.
@@ -32,9 +32,6 @@ type Attribute struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
-
-// Private reports whether an attribute's value must never be kept or shown.
-func Private(key string) bool { return key == "cookie" || key == "prompt" }
 
 // Clip copies the start of a caller's text.
 func Clip(text string) string {
@@ -55,24 +52,14 @@ func Describe(attributes []Attribute) string {
 
 // KeyOf gives a counter's key with the names of its parts, clipped, and with private values left out.
 func KeyOf(match *policy.Match, call *policy.Call) []Attribute {
-	limit, key := match.Limit, make([]Attribute, len(match.Key))
+	key := make([]Attribute, len(match.Key))
 	for i, value := range match.Key {
-		var private bool
-		if limit.Tree != nil {
-			key[i].Key = Clip(call.Descriptors[match.Descriptor].Entries[i].Key)
-			private = Private(key[i].Key)
-		} else {
-			key[i].Key, private = limit.Domain.AttrName(limit.By[i]), fromPrivate(limit.Domain, limit.By[i])
-		}
-		if key[i].Value = "(hidden)"; !private {
+		name := match.KeyName(i, call)
+		if key[i] = (Attribute{Clip(name), "(hidden)"}); !match.Limit.Domain.Private(name) {
 			key[i].Value = Clip(value)
 		}
 	}
 	return key
-}
-
-func fromPrivate(domain *policy.Domain, attr policy.Attr) bool {
-	return domain.Feeds("cookie", attr) || domain.Feeds("prompt", attr)
 }
 
 // identify names who made a call: by the domain's first attribute that tells callers apart, or else
@@ -101,7 +88,7 @@ func identify(d *engine.Decision) (id store.ID, caller Caller, known bool) {
 		}
 	}
 	for _, attr := range d.Domain.Callers {
-		if value := d.Attributes().Value(attr); value != "" && !fromPrivate(d.Domain, attr) {
+		if value := d.Attributes().Value(attr); value != "" && !d.Domain.Private(d.Domain.AttrName(attr)) {
 			name := d.Domain.AttrName(attr)
 			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), name+"="+Clip(value), append(wanted, attr)
 			break
@@ -109,18 +96,18 @@ func identify(d *engine.Decision) (id store.ID, caller Caller, known bool) {
 	}
 
 	if treeEntries != nil {
-		caller.keep(treeEntries, func(string) bool { return true })
+		caller.keep(d.Domain, treeEntries, func(string) bool { return true })
 	} else {
 		for _, descriptor := range d.Call.Descriptors {
-			caller.keep(descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
+			caller.keep(d.Domain, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
 		}
 	}
 	return id, caller, caller.Name != ""
 }
 
-func (c *Caller) keep(entries []policy.Entry, wanted func(key string) bool) {
+func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func(key string) bool) {
 	for _, entry := range entries {
-		if len(c.Attributes) < maxAttributes && !Private(entry.Key) && wanted(entry.Key) {
+		if len(c.Attributes) < maxAttributes && !domain.Private(entry.Key) && wanted(entry.Key) {
 			c.Attributes = append(c.Attributes, Attribute{Clip(entry.Key), Clip(entry.Value)})
 		}
 	}

@@ -37,7 +37,6 @@ func newRig(t testing.TB, text string) *rig {
 func (r *rig) load(text string) {
 	compiled, diagnostics := source.Compile([]policy.File{{Name: "p.yaml", Data: []byte(text)}}, compile.Options{})
 	require.NoError(r.t, diagnostics.Err())
-	r.SetPolicy(compiled)
 	r.engine.SetPolicy(compiled)
 }
 
@@ -113,10 +112,13 @@ func TestCookiesPromptsAndLongValuesAreNotKept(t *testing.T) {
 	for _, text := range []string{
 		"domain: d\nlimits: [{name: a, when: {prompt: '*'}, by: [cookie, tenant], limit: 1, per: 1h}]",
 		"domain: d\ncallers: [who]\nattributes: {who: {first_of: [account, cookie]}}\nlimits: [{name: a, by: [who], limit: 1, per: 1h}]",
-		"domain: d\ndescriptors: [{key: cookie, descriptors: [{key: prompt, descriptors: [{key: tenant, rate_limit: {unit: hour, requests_per_unit: 1}}]}]}]",
+		"domain: d\nsignals: {prompt_risk: {from: body}}\nlimits: [{name: a, when: {body: '*'}, by: [body, tenant], limit: 1, per: 1h}]",
+		"domain: d\nsignals: {prompt_risk: {from: text}}\nattributes: {text: {first_of: [body]}, low: {lowercase: body}}\nlimits: [{name: a, by: [low], limit: 1, per: 1h}]",
+		"domain: d\nsignals: {prompt_risk: {from: body}}\ndescriptors: [{key: cookie, descriptors: [{key: prompt, descriptors: [{key: tenant, descriptors: [{key: body, rate_limit: {unit: hour, requests_per_unit: 1}}]}]}]}]",
 	} {
 		r := newRig(t, text)
-		r.call(2, policy.Entry{Key: "cookie", Value: "secret"}, policy.Entry{Key: "prompt", Value: "secret"}, policy.Entry{Key: "tenant", Value: strings.Repeat("x", 64<<10)})
+		r.call(2, policy.Entry{Key: "cookie", Value: "secret"}, policy.Entry{Key: "prompt", Value: "secret"}, policy.Entry{Key: "tenant", Value: strings.Repeat("x", 64<<10)},
+			policy.Entry{Key: "body", Value: "secret"})
 		s := r.Snapshot()
 		require.Len(t, s.MostRefused, 1)
 		kept, err := json.Marshal(s)

@@ -3,7 +3,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/periodic"
+	"github.com/weir-rls/weir/internal/perlimit"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
@@ -29,10 +29,10 @@ const (
 // Recorder is an engine.Observer.
 type Recorder struct {
 	all               tally
-	limits            atomic.Pointer[[]limitTally]
-	heaviest, refused sketch
+	limits            atomic.Pointer[perlimit.Table[store.ID, tally]]
+	heaviest, refused ranking
 
-	// mu guards the histories, and orders changes of policy.
+	// mu guards the histories.
 	mu    sync.Mutex
 	ticks int
 }
@@ -47,32 +47,9 @@ type tally struct {
 	_ [32]byte
 }
 
-type limitTally struct {
-	limit *policy.Limit
-	*tally
-}
-
 // SetPolicy starts counting for a policy's limits. One that was there before keeps its history.
 func (r *Recorder) SetPolicy(next *policy.Policy) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	kept := map[store.ID]*tally{}
-	for _, old := range r.tallies() {
-		kept[old.limit.Seed()] = old.tally
-	}
-	tallies := make([]limitTally, len(next.Limits))
-	for i, limit := range next.Limits {
-		tallies[i] = limitTally{limit, cmp.Or(kept[limit.Seed()], new(tally))}
-		delete(kept, limit.Seed())
-	}
-	r.limits.Store(&tallies)
-}
-
-func (r *Recorder) tallies() []limitTally {
-	if tallies := r.limits.Load(); tallies != nil {
-		return *tallies
-	}
-	return nil
+	r.limits.Store(r.limits.Load().Next(next, (*policy.Limit).Seed))
 }
 
 // Observe implements engine.Observer.
@@ -81,11 +58,11 @@ func (r *Recorder) Observe(_ context.Context, d *engine.Decision) {
 		return
 	}
 	r.all.counts[d.Verdict].Add(1)
-	tallies := r.tallies()
+	tallies := r.limits.Load()
 	for i := range d.Outcomes {
 		// A call that was decided as the policy changed belongs to no limit here.
-		if o := &d.Outcomes[i]; uint(o.Limit.Index) < uint(len(tallies)) && tallies[o.Limit.Index].limit == o.Limit {
-			tallies[o.Limit.Index].counts[o.Verdict].Add(1)
+		if t := tallies.Of(d.Outcomes[i].Limit); t != nil {
+			t.counts[d.Outcomes[i].Verdict].Add(1)
 		}
 	}
 	r.heaviest.offer(d)
@@ -107,12 +84,12 @@ func (r *Recorder) Tick() {
 	defer r.mu.Unlock()
 	r.all.tick(r.ticks, true)
 	histories := 0
-	for _, t := range r.tallies() {
+	for _, t := range r.limits.Load().All {
 		if t.history != nil {
 			histories++
 		}
 	}
-	for _, t := range r.tallies() {
+	for _, t := range r.limits.Load().All {
 		if t.tick(r.ticks, histories < maxHistories) {
 			histories++
 		}
@@ -177,10 +154,10 @@ func (r *Recorder) Snapshot() Snapshot {
 		Heaviest: r.heaviest.top(), MostRefused: r.refused.top(),
 	}
 	var totals []uint64
-	for _, t := range r.tallies() {
+	for limit, t := range r.limits.Load().All {
 		if t.history != nil {
 			series := t.series(r.ticks)
-			s.Limits, totals = append(s.Limits, LimitSeries{t.limit.Domain.Name, t.limit.Name, t.limit.Shadow, series}), append(totals, series.total)
+			s.Limits, totals = append(s.Limits, LimitSeries{limit.Domain.Name, limit.Name, limit.Shadow, series}), append(totals, series.total)
 		}
 	}
 	if s.ActiveLimits = len(s.Limits); s.ActiveLimits > shownLimits {

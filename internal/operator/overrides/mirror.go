@@ -109,10 +109,10 @@ func (m *Mirror) Count(kind Kind) (count int) {
 	return count
 }
 
-func (m *Mirror) live(kind Kind, from store.ID) iter.Seq[*indexed] {
-	return func(yield func(*indexed) bool) {
+func (m *Mirror) live(kind Kind, from store.ID) iter.Seq[indexed] {
+	return func(yield func(indexed) bool) {
 		now := m.Now()
-		for row := range m.index.from(from) {
+		for _, row := range m.index.from(from) {
 			if kindOf(row.Key) == kind && row.readable && row.Live(now) && !yield(row) {
 				return
 			}

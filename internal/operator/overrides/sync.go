@@ -87,7 +87,7 @@ func (m *Mirror) reconcileLocked(ctx context.Context) error {
 
 	if !m.missedLocked(page) {
 		var lost []store.Row
-		for row := range m.index.from(store.ID{}) {
+		for _, row := range m.index.from(store.ID{}) {
 			if row.Written > written[row.Key] && row.KeptUntil() > page.Now {
 				lost, written[row.Key] = append(lost, row.Row), row.Written
 			}

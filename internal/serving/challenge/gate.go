@@ -34,6 +34,13 @@ type Gate struct {
 // NewGate returns a gate that signs with the secrets, and goes by their clock.
 func NewGate(secrets *Secrets) *Gate { return &Gate{secrets: secrets, page: newPage()} }
 
+// SetPolicy implements engine.Passes. It has the secret ready before the first challenge.
+func (g *Gate) SetPolicy(next *policy.Policy) {
+	if hasStep(next, func(*policy.Challenge) bool { return true }) {
+		g.secrets.prepare()
+	}
+}
+
 // Valid implements engine.Passes.
 func (g *Gate) Valid(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) bool {
 	read, checked := 0, 0

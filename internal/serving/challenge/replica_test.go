@@ -64,7 +64,6 @@ func startAlone(t testing.TB, limits ...string) *replica {
 
 func (r *replica) load(limits ...string) {
 	compiled := mustCompile(r.t, limits...)
-	r.secrets.Prepare(r.t.Context(), compiled)
 	r.engine.SetPolicy(compiled)
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/internal/serving/record"
-	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -117,10 +116,10 @@ func (s *Secrets) signer(now time.Time) *key {
 	return s.held().signer(now)
 }
 
-// Prepare fetches or creates the stored secret when the first policy with a challenge is about to go into force.
-func (s *Secrets) Prepare(ctx context.Context, next *policy.Policy) {
-	if hasStep(next, func(*policy.Challenge) bool { return true }) && !s.wanted.Swap(true) {
-		ctx, cancel := context.WithTimeout(ctx, firstSyncTime)
+// prepare fetches or creates the stored secret, the first time that it is called.
+func (s *Secrets) prepare() {
+	if !s.wanted.Swap(true) {
+		ctx, cancel := context.WithTimeout(context.Background(), firstSyncTime)
 		defer cancel()
 		_ = s.Sync(ctx) // Run tries again, and reports
 	}

@@ -93,7 +93,13 @@ func (d *Databases) Failures() uint64 { return d.failures.Load() }
 
 // ASN gives the number of the address's autonomous system, such as 64496.
 func (d *Databases) ASN(addr netip.Addr) string {
-	if number := find[uint32](d, addr, "autonomous_system_number"); number != 0 {
+	const field = "autonomous_system_number"
+	number := find[uint32](d, addr, field)
+	if number == 0 {
+		// GeoIP2 Enterprise keeps it here.
+		number = find[uint32](d, addr, "traits", field)
+	}
+	if number != 0 {
 		return strconv.FormatUint(uint64(number), 10)
 	}
 	return ""

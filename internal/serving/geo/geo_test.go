@@ -58,3 +58,10 @@ func TestAChangedFileIsReloadedAndABadOneIsNot(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte(testenv.MaxMindDB(t, testenv.AutonomousSystem(64497), "192.0.2.0/24")), 0o600))
 	assert.Equal(t, "64497", asn())
 }
+
+func TestAnEnterpriseDatabaseGivesTheASN(t *testing.T) {
+	record := mmdbtype.Map{"traits": testenv.AutonomousSystem(64496)}
+	databases, err := Open([]string{testenv.WriteFile(t, "enterprise.mmdb", testenv.MaxMindDB(t, record, "192.0.2.0/24"))})
+	require.NoError(t, err)
+	assert.Equal(t, "64496", databases.ASN(netip.MustParseAddr("192.0.2.1")))
+}

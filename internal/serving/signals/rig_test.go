@@ -40,7 +40,6 @@ type replica struct {
 func newReplica(p *policy.Policy, counters store.Store, options Options) replica {
 	r := replica{Signals: New(options)}
 	r.engine = engine.New(engine.Options{Store: counters, Signals: r.Signals})
-	r.SetPolicy(p)
 	r.engine.SetPolicy(p)
 	return r
 }

@@ -19,8 +19,11 @@ const (
 	// pollInterval is how often the files are read. A change applies once two readings agree, so a
 	// file that is being written, or a ConfigMap in the middle of a swap, is not loaded.
 	pollInterval = 250 * time.Millisecond
-	maxFiles     = 10_000
-	maxBytes     = 64 << 20
+	// Files that change between each two polls, restlessPolls times running, need only agree with a reading confirmDelay later.
+	restlessPolls = 4
+	confirmDelay  = 20 * time.Millisecond
+	maxFiles      = 10_000
+	maxBytes      = 64 << 20
 )
 
 // Files reads policies from a file, or from a directory and those below it.
@@ -128,20 +131,34 @@ type watcher struct {
 	holder *Holder
 	// A reading is told by its files' hash, or by its error.
 	previous, applied string
+	// changes counts the polls in a row whose reading differed from the one before.
+	changes int
+}
+
+func (w *watcher) read() (files []policy.File, reading string, err error) {
+	if files, err = w.files.Read(); err != nil {
+		return nil, err.Error(), err
+	}
+	return files, policy.Hash(files), nil
 }
 
 func (w *watcher) poll() {
-	files, err := w.files.Read()
-	reading := policy.Hash(files)
-	if err != nil {
-		reading = err.Error()
+	files, reading, err := w.read()
+	if w.changes++; reading == w.previous {
+		w.changes = 0
 	}
-	if reading == w.previous && reading != w.applied {
-		if w.applied = reading; err != nil {
-			w.holder.Reject(err)
-		} else {
-			_ = w.holder.Apply(files) // the holder logs and counts a bad policy
-		}
+	settled := w.changes == 0
+	if w.changes >= restlessPolls {
+		time.Sleep(confirmDelay)
+		_, again, _ := w.read()
+		settled = again == reading
 	}
-	w.previous = reading
+	if w.previous = reading; !settled || reading == w.applied {
+		return
+	}
+	if w.applied = reading; err != nil {
+		w.holder.Reject(err)
+	} else {
+		_ = w.holder.Apply(files) // the holder logs and counts a bad policy
+	}
 }

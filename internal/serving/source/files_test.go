@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -86,4 +87,14 @@ func TestDirectoryGivesEachPolicyOnce(t *testing.T) {
 
 	_, err = Files{Path: t.TempDir()}.Read()
 	require.ErrorContains(t, err, "holds no policy")
+}
+
+func TestAFileThatIsRewrittenBetweenEachTwoPollsIsLoaded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "p.yaml")
+	w, _ := watch(path)
+	for version := range 10 {
+		writePolicy(t, path, fmt.Sprint("domain: v", version))
+		w.poll()
+	}
+	require.Contains(t, w.holder.Status().Policy.Domains, "v9")
 }

@@ -22,6 +22,8 @@ type Holder struct {
 
 	mu     sync.Mutex
 	status Status
+	// loaded is closed once there is a policy in force.
+	loaded chan struct{}
 }
 
 // Status is the policy in force, and how loading has gone.
@@ -37,15 +39,18 @@ type Status struct {
 
 // NewHolder returns a holder with no policy.
 func NewHolder(options compile.Options, log *slog.Logger) *Holder {
-	return &Holder{options: options, log: log}
+	return &Holder{options: options, log: log, loaded: make(chan struct{})}
 }
 
-// Subscribe has each later policy passed to a function. Subscribers are called in order.
+// Subscribe has each later policy passed to a function.
 func (h *Holder) Subscribe(subscriber func(*policy.Policy)) {
 	h.applying.Lock()
 	defer h.applying.Unlock()
 	h.subscribers = append(h.subscribers, subscriber)
 }
+
+// Loaded is closed once the first good policy is in force.
+func (h *Holder) Loaded() <-chan struct{} { return h.loaded }
 
 // Status returns a copy of the status.
 func (h *Holder) Status() Status {
@@ -72,6 +77,9 @@ func (h *Holder) Apply(files []policy.File) error {
 	h.log.Info("policy loaded", "hash", compiled.Hash, "domains", len(compiled.Domains), "limits", len(compiled.Limits))
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.status.Policy == nil {
+		close(h.loaded)
+	}
 	h.status = Status{Policy: compiled, LoadedAt: time.Now(), Warnings: diagnostics, Loads: h.status.Loads + 1, Failures: h.status.Failures}
 	return nil
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
 	"google.golang.org/grpc"
@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/tlsfiles"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -27,7 +28,7 @@ import (
 const XDSType = "type.googleapis.com/ratelimit.config.ratelimit.v3.RateLimitConfig"
 
 const (
-	firstRetry, longestRetry = 100 * time.Millisecond, 5 * time.Second
+	firstRetry, longestRetry = 75 * time.Millisecond, 4 * time.Second
 	// xdsPing finds a dead connection. gRPC servers punish more frequent pings by default.
 	xdsPing = 6 * time.Minute
 	// renackDelay slows a server that answers each NACK by sending the same rules again, as go-control-plane does.
@@ -77,20 +78,19 @@ func (x XDS) Client(holder *Holder, log *slog.Logger) (*XDSClient, error) {
 
 // Watch applies what the control plane sends, and reconnects, until the context ends. The last good rules stay in force meanwhile.
 func (c *XDSClient) Watch(ctx context.Context) {
-	for wait, logged := firstRetry, ""; ; wait = min(2*wait, longestRetry) {
+	waits := backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2, RandomizationFactor: 0.3}
+	failures := outage.NewLog(c.log.With("addr", c.options.Addr), "no xDS stream; reconnecting", "")
+	for {
 		started := time.Now()
 		err := c.follow(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		if time.Since(started) > time.Minute {
-			wait, logged = firstRetry, ""
+			waits.Reset()
 		}
-		if err.Error() != logged {
-			logged = err.Error()
-			c.log.Warn("no xDS stream; reconnecting", "addr", c.options.Addr, "error", err)
-		}
-		pause(ctx, wait/2+rand.N(wait/2))
+		failures.Note(err)
+		pause(ctx, waits.NextBackOff())
 	}
 }
 

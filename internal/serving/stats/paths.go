@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -27,25 +26,15 @@ const (
 // otherDomains is the name of the unknown domains past the bound.
 const otherDomains = "other"
 
-// table finds the counters of a policy's limits by their Index.
-type table struct {
-	limits []*policy.Limit
-	// rules is filled in as limits are hit. It stays empty for those whose path depends on the request.
-	rules []atomic.Pointer[rule]
-}
-
-func (s *Stats) follow(p *policy.Policy) {
-	s.table.Store(&table{limits: p.Limits, rules: make([]atomic.Pointer[rule], len(p.Limits))})
+// SetPolicy implements engine.Observer. Counters are named by path, so each limit finds its own again when it is next hit.
+func (s *Stats) SetPolicy(p *policy.Policy) {
+	s.found.Store(s.found.Load().Next(p, func(limit *policy.Limit) *policy.Limit { return limit }))
 }
 
 func (s *Stats) ruleOf(limit *policy.Limit, entries []policy.Entry) *rule {
-	t := s.table.Load()
-	// A call that is under way during a reload has limits from another policy.
-	listed := limit.Index >= 0 && limit.Index < len(t.limits) && t.limits[limit.Index] == limit
-	if listed {
-		if r := t.rules[limit.Index].Load(); r != nil {
-			return r
-		}
+	found := s.found.Load().Of(limit)
+	if found != nil && found.Load() != nil {
+		return found.Load()
 	}
 	var buffer [MaxPathBytes]byte
 	fromRequest := showsValues(limit)
@@ -56,8 +45,8 @@ func (s *Stats) ruleOf(limit *policy.Limit, entries []policy.Entry) *rule {
 		s.folded.count.Add(1)
 	}
 	r := s.find(appendPath(buffer[:0], limit, nil), false)
-	if listed && !fromRequest {
-		t.rules[limit.Index].Store(r)
+	if found != nil && !fromRequest {
+		found.Store(r)
 	}
 	return r
 }

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir-rls/weir/internal/outage"
 )
 
 const (
@@ -55,16 +57,13 @@ func (s *Stats) Statsd(options StatsdOptions) *Pusher {
 func (p *Pusher) Run(ctx context.Context, log *slog.Logger) {
 	ticker := time.NewTicker(p.options.Interval)
 	defer ticker.Stop()
-	for failing := false; ctx.Err() == nil; {
+	failures := outage.NewLog(log.With("addr", p.options.Addr), "statsd is out of reach; if there is none, set USE_STATSD=false", "")
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
-		err := p.Flush()
-		if err != nil && !failing {
-			log.Warn("statsd is out of reach; if there is none, set USE_STATSD=false", "addr", p.options.Addr, "error", err)
-		}
-		failing = err != nil
+		failures.Note(p.Flush())
 	}
 }
 

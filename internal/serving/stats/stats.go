@@ -14,9 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-rls/weir/internal/perlimit"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -44,7 +46,8 @@ type Stats struct {
 
 	requests, storeErrors, serviceErrors, shadowed, folded *counter
 
-	table atomic.Pointer[table]
+	// found is filled in as limits are hit. It stays empty for those whose path depends on the request.
+	found atomic.Pointer[perlimit.Table[*policy.Limit, atomic.Pointer[rule]]]
 
 	mu sync.RWMutex
 	// counters only grows, so a sink can keep what it knows of each in a slice of its own.
@@ -74,7 +77,7 @@ func (c *counter) value() uint64 {
 	return c.count.Load()
 }
 
-// New returns stats that follow the holder's policies.
+// New returns stats that count the holder's loads too.
 func New(options Options, policies *source.Holder) *Stats {
 	s := &Stats{options: options, rules: map[string]*rule{}, unknownDomains: map[string]*counter{}}
 	named := func(name string) *counter { return s.addLocked(prefix{}, name) }
@@ -86,8 +89,6 @@ func New(options Options, policies *source.Holder) *Stats {
 	named(servicePrefix + "config_load_success").read = func() uint64 { return policies.Status().Loads }
 	named(servicePrefix + "config_load_error").read = func() uint64 { return policies.Status().Failures }
 	s.addRuntimeLocked()
-	s.table.Store(&table{})
-	policies.Subscribe(s.follow)
 	return s
 }
 

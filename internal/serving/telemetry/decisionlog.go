@@ -97,7 +97,7 @@ func NewDecisionLog(out io.WriteCloser, options LogOptions, registry prometheus.
 	return l
 }
 
-// SetPolicy learns which values the policy names. It must be called before the engine's, and by one goroutine at a time.
+// SetPolicy learns which values the policy names.
 func (l *DecisionLog) SetPolicy(p *policy.Policy) {
 	next := &disguises{current: map[*policy.Domain]*disguise{}, previous: l.disguises.Load().current}
 	for _, domain := range p.Domains {

@@ -30,7 +30,6 @@ func (r *rig) logTo(out io.Writer, options telemetry.LogOptions) *telemetry.Deci
 	options, err := options.Checked()
 	require.NoError(r.t, err)
 	log := telemetry.NewDecisionLog(nopCloser{out}, options, r.metrics.Registry, quiet())
-	r.policies.Subscribe(log.SetPolicy)
 	r.options.Observers = append(r.options.Observers, log)
 	return log
 }

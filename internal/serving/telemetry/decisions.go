@@ -60,7 +60,6 @@ func NewDecisions(registry prometheus.Registerer) *Decisions {
 }
 
 // SetPolicy keeps the counts of the domains and limits that stay, and drops the rest.
-// It must be called before the engine's, and by one goroutine at a time.
 func (m *Decisions) SetPolicy(p *policy.Policy) { m.tallies.Store(m.tallies.Load().follow(p)) }
 
 // Observe implements engine.Observer.
@@ -112,7 +111,7 @@ func (m *Decisions) limitCollector() prometheus.CollectorFunc {
 		cost = counter("weir_limit_cost_total", "Cost charged to each limit, in weighted hits.", "domain", "limit", "shadow")
 	)
 	return func(out chan<- prometheus.Metric) {
-		for labels, tally := range m.tallies.Load().limits {
+		for labels, tally := range m.tallies.Load().limits.ByKey {
 			if !tally.used() {
 				continue
 			}

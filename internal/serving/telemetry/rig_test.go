@@ -39,7 +39,6 @@ func newRig(t testing.TB) *rig {
 	r.options.Store = memory.New(memory.Options{Clock: func() time.Time { return r.now }})
 	r.metrics = telemetry.NewMetrics(r.policies, func() store.Store { return r.options.Store })
 	r.decisions = telemetry.NewDecisions(r.metrics.Registry)
-	r.policies.Subscribe(r.decisions.SetPolicy)
 	r.options.Observers = []engine.Observer{r.decisions}
 	return r
 }

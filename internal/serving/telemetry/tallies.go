@@ -1,10 +1,12 @@
 package telemetry
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	floats "go.uber.org/atomic"
 
+	"github.com/weir-rls/weir/internal/perlimit"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -16,10 +18,7 @@ const unknownDomain = "(unknown)"
 // so a call that is decided during a reload loses nothing.
 type tallies struct {
 	domains map[string]*domainTally
-	limits  map[limitLabels]*limitTally
-	// policyLimits and byIndex are parallel, and spare the fast path a map.
-	policyLimits []*policy.Limit
-	byIndex      []*limitTally
+	limits  *perlimit.Table[limitLabels, limitTally]
 }
 
 type domainTally struct {
@@ -46,30 +45,20 @@ type limitTally struct {
 
 // follow returns the tallies for another policy.
 func (t *tallies) follow(p *policy.Policy) *tallies {
-	next := &tallies{
-		domains: map[string]*domainTally{}, limits: make(map[limitLabels]*limitTally, len(p.Limits)),
-		policyLimits: p.Limits, byIndex: make([]*limitTally, len(p.Limits)),
-	}
-	carryOver(t.domains, next.domains, unknownDomain)
+	next := &tallies{domains: map[string]*domainTally{unknownDomain: cmp.Or(t.domains[unknownDomain], new(domainTally))}}
+	var overrides []limitLabels
 	for name := range p.Domains {
-		carryOver(t.domains, next.domains, name)
-		carryOver(t.limits, next.limits, limitLabels{domain: name, name: policy.OverrideName}).expect(policy.Ladder{})
+		next.domains[name] = cmp.Or(t.domains[name], new(domainTally))
+		overrides = append(overrides, limitLabels{domain: name, name: policy.OverrideName})
 	}
-	for i, limit := range p.Limits {
-		next.byIndex[i] = carryOver(t.limits, next.limits, labelsOf(limit))
-		next.byIndex[i].expect(limit.Ladder)
+	next.limits = t.limits.Next(p, labelsOf, overrides...)
+	for _, labels := range overrides {
+		next.limits.ByKey[labels].expect(policy.Ladder{})
+	}
+	for limit, tally := range next.limits.All {
+		tally.expect(limit.Ladder)
 	}
 	return next
-}
-
-func carryOver[K comparable, T domainTally | limitTally](from, to map[K]*T, key K) *T {
-	if to[key] == nil {
-		to[key] = from[key]
-	}
-	if to[key] == nil {
-		to[key] = new(T)
-	}
-	return to[key]
 }
 
 func (t *tallies) ofDomain(domain *policy.Domain) *domainTally {
@@ -83,10 +72,10 @@ func (t *tallies) ofDomain(domain *policy.Domain) *domainTally {
 
 // ofLimit returns nil for a limit that a reload has just removed.
 func (t *tallies) ofLimit(limit *policy.Limit) *limitTally {
-	if i := limit.Index; i >= 0 && i < len(t.policyLimits) && t.policyLimits[i] == limit {
-		return t.byIndex[i]
+	if tally := t.limits.Of(limit); tally != nil {
+		return tally
 	}
-	return t.limits[labelsOf(limit)]
+	return t.limits.ByKey[labelsOf(limit)]
 }
 
 func (t *domainTally) add(d *engine.Decision) {

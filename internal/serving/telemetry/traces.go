@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
@@ -87,6 +88,9 @@ func (o *TraceOptions) identity() (given []attribute.KeyValue) {
 
 // Close sends the spans that are waiting, until the context ends.
 func (t *Tracer) Close(ctx context.Context) error { return t.provider.Shutdown(ctx) }
+
+// SetPolicy implements engine.Observer. Spans need nothing of the policy.
+func (*Tracer) SetPolicy(*policy.Policy) {}
 
 // Observe implements engine.Observer. A span holds names from the policy and numbers, and no text of the call's.
 func (t *Tracer) Observe(ctx context.Context, d *engine.Decision) {
