@@ -70,10 +70,11 @@ func Run(ctx context.Context, config Config, logs io.Writer) error {
 // start builds each part from those before it. Its context ends if the server is told to stop meanwhile.
 func (s *server) start(ctx context.Context) error {
 	s.tuneRuntime()
-	s.metrics = telemetry.NewMetrics(s.policies, func() store.Store { return s.store })
+	s.metrics = telemetry.NewMetrics(s.policies)
 	if err := s.openStore(ctx); err != nil {
 		return err
 	}
+	s.metrics.Registry.MustRegister(telemetry.StoreCollector(s.store))
 	geography, err := s.startGeography()
 	if err != nil {
 		return err

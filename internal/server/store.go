@@ -2,10 +2,13 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/redis"
 )
@@ -42,12 +45,15 @@ func credentialFlags(flags *pflag.FlagSet, c *redis.Credentials, prefix, whom st
 }
 
 func (s *server) openStore(ctx context.Context) error {
+	if mib := s.config.Store.MemoryMiB; mib < 1 || mib > math.MaxInt>>20 {
+		return fmt.Errorf("--store-memory-mib %d: give a size of 1 MiB or more that this machine can address", mib)
+	}
 	options := s.config.Store.Redis
+	options.Log, options.Observer = s.log, telemetry.NewRoundTrips(s.metrics.Registry)
 	if options.URL == MemoryStore {
 		s.store = memory.New(memory.Options{MaxBytes: s.config.Store.MemoryMiB << 20})
 		return nil
 	}
-	options.Log, options.Observer = s.log, s.metrics
 	redis.RouteClientLog(s.log)
 	shared, err := redis.Open(options)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store/memory"
@@ -190,7 +191,7 @@ func TestEvictionsOfTheMemoryStoreAreCounted(t *testing.T) {
 
 func TestAnOutageOfRedisShows(t *testing.T) {
 	server, r := testenv.StartRedis(t), newRig(t)
-	shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: server.URL}, Observer: r.metrics, Timeout: 5 * time.Second})
+	shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: server.URL}, Observer: telemetry.NewRoundTrips(r.metrics.Registry), Timeout: 5 * time.Second})
 	require.NoError(t, err)
 	defer shared.Close()
 	r.options.Store = shared

@@ -17,7 +17,6 @@ import (
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
-	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/memory"
 )
 
@@ -37,7 +36,7 @@ func quiet() *slog.Logger { return slog.New(slog.DiscardHandler) }
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), policies: source.NewHolder(compile.Options{}, quiet())}
 	r.options.Store = memory.New(memory.Options{Clock: func() time.Time { return r.now }})
-	r.metrics = telemetry.NewMetrics(r.policies, func() store.Store { return r.options.Store })
+	r.metrics = telemetry.NewMetrics(r.policies)
 	r.decisions = telemetry.NewDecisions(r.metrics.Registry)
 	r.options.Observers = []engine.Observer{r.decisions}
 	return r
@@ -46,6 +45,7 @@ func newRig(t testing.TB) *rig {
 // start builds the engine from the options as they are now.
 func (r *rig) start(text string) *rig {
 	r.engine = engine.New(r.options)
+	r.metrics.Registry.MustRegister(telemetry.StoreCollector(r.options.Store))
 	r.policies.Subscribe(r.engine.SetPolicy)
 	require.NoError(r.t, r.load(text))
 	return r

@@ -1,0 +1,17 @@
+package server
+
+import (
+	"io"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAMemoryStoreWithNoRoomIsRefused(t *testing.T) {
+	for _, mib := range []int{-1, 0, math.MaxInt} {
+		config := DefaultConfig()
+		config.Store.MemoryMiB = mib
+		assert.ErrorContains(t, Run(t.Context(), config, io.Discard), "--store-memory-mib")
+	}
+}

@@ -1,0 +1,57 @@
+package telemetry
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir-rls/weir/pkg/store"
+)
+
+// RoundTrips measures the Redis store's round trips.
+type RoundTrips struct {
+	storeErrors          prometheus.Counter
+	batchSize, roundTrip prometheus.Histogram
+}
+
+// NewRoundTrips registers the metrics of round trips.
+func NewRoundTrips(registry prometheus.Registerer) *RoundTrips {
+	factory := promauto.With(registry)
+	return &RoundTrips{
+		storeErrors: factory.NewCounter(prometheus.CounterOpts{Name: "weir_store_errors_total", Help: "Round trips to Redis that failed."}),
+		batchSize: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "weir_store_batch_size", Help: "Calls in each round trip to Redis.", Buckets: prometheus.ExponentialBuckets(1, 2, 10),
+		}),
+		roundTrip: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "weir_store_round_trip_seconds", Help: "Time of each round trip to Redis.", Buckets: latencyBuckets(),
+		}),
+	}
+}
+
+// RoundTrip implements the Redis store's observer.
+func (m *RoundTrips) RoundTrip(calls int, took time.Duration, err error) {
+	m.roundTrip.Observe(took.Seconds())
+	if err != nil {
+		m.storeErrors.Inc()
+	} else if calls > 0 {
+		m.batchSize.Observe(float64(calls))
+	}
+}
+
+// StoreCollector reads a store's status at each scrape.
+func StoreCollector(watched store.Store) prometheus.CollectorFunc {
+	var (
+		healthy   = gauge("weir_store_healthy", "0 while Redis, or a shard of it, is out of reach.")
+		counters  = gauge("weir_store_memory_counters", "Counters in the memory store.")
+		evictions = counter("weir_store_memory_evictions_total", "Live counters and records that the memory store dropped for want of room.")
+	)
+	return func(out chan<- prometheus.Metric) {
+		status := watched.Status()
+		out <- healthy(oneIf(status.Healthy()))
+		if !status.Shared {
+			out <- counters(float64(status.Counters))
+			out <- evictions(float64(status.Evictions))
+		}
+	}
+}
