@@ -109,7 +109,9 @@ func TestCtlImportsAndSpeaksToPeopleAndScripts(t *testing.T) {
 		require.Contains(t, failCtl(t, weir, "override", "import", testenv.WriteFile(t, "bad.csv", sheet.String()+last)), want)
 	}
 	require.Regexp(t, `Overrides: +0`, runCtl(t, weir, "status"))
-	require.Equal(t, "Overrides set: 1100\n", runCtl(t, weir, "override", "import", testenv.WriteFile(t, "good.csv", sheet.String())))
+	imported := runCtl(t, weir, "override", "import", testenv.WriteFile(t, "good.csv", sheet.String()))
+	require.Regexp(t, `\n1101 +budget +account=a1099 +1099 +never +-\n\nOverrides set: 1100\n$`, imported)
+	require.Equal(t, 1100, strings.Count(imported, " account=a"))
 	require.False(t, admitsAccount(t, weir, "a0"))
 	require.Regexp(t, `MOST REFUSED.*\naccount=a0 +shop +1 +budget`, runCtl(t, weir, "top"))
 	require.Contains(t, runCtl(t, weir, "override", "remove", "account=a0"), "removed")

@@ -26,7 +26,8 @@ func TestASheetReadsAsSpreadsheetsSaveIt(t *testing.T) {
 
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
-	for _, saved := range []string{wide, "\ufeffaccount , Quota, For,\r\n \"José, Inc\", 50 ,2h,\r\n\r\nbob,0.5,,\r\n,,,\r\n"} {
+	for _, saved := range []string{wide, "\ufeffaccount , Quota, For,\r\n \"José, Inc\", 50 ,2h,\r\n\r\nbob,0.5,,\r\n,,,\r\n",
+		"Plans for March\r\raccount;quota;for\rJosé, Inc;50;2h\rbob;0,5\r", "account\tquota\tfor\nJosé, Inc\t50\t2h\nbob\t0.5\t\n"} {
 		got, err := read(saved)
 		require.NoError(t, err)
 		require.Equal(t, want.Overrides, got.Overrides)
@@ -35,15 +36,17 @@ func TestASheetReadsAsSpreadsheetsSaveIt(t *testing.T) {
 
 func TestABadSheetNamesTheLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                               "holds no overrides",
-		"ada,5\n":                        "f.csv:1: the header has no quota column",
-		"account;quota\nada;5\n":         "with commas",
-		"account,quota,Quota\n":          `"Quota" twice`,
-		"account,quota\n\nada,5,000\n":   "f.csv:3: the header has 2 columns and this line 3",
-		"account,quota\nada,\"5,000\"\n": `f.csv:2: quota "5,000" is not a number`,
-		"account,quota\nada,NaN\n":       "not a number",
-		"account,quota\nJos\xe9,5\n":     "f.csv:2: this line is not UTF-8",
-		"account,quota\n\"ada,5\n":       "line 2",
+		"":                                 "holds no overrides",
+		"ada,5\n":                          "f.csv:1: the header has no quota column",
+		"account,quota\nada,5.000\n":       `f.csv:2: quota "5.000" could be thousands or a fraction`,
+		"account,quota,note\nada,5,000,\n": "f.csv:2: the header has 3 columns and this line 4",
+		"account,quota\n1.23457E+15,5\n":   `f.csv:2: account "1.23457E+15" is a long number that a spreadsheet has rounded`,
+		"account,quota,Quota\n":            `"Quota" twice`,
+		"account,quota\n\nada,5,000\n":     "f.csv:3: 3 cells under a header of 2",
+		"account,quota\nada,\"5,000\"\n":   `f.csv:2: quota "5,000" could be thousands`,
+		"account,quota\nada,NaN\n":         "not a number",
+		"account,quota\nJos\xe9,5\n":       "f.csv:2: this line is not UTF-8",
+		"account,quota\n\"ada,5\n":         "f.csv:2: extraneous or missing",
 	} {
 		_, err := read(text)
 		require.ErrorContains(t, err, want)

@@ -16,12 +16,12 @@ import (
 	"github.com/weir-rls/weir/internal/operator/live"
 )
 
-// table lines up rows for a terminal.
-type table [][]string
+// columns lines up rows for a terminal.
+type columns [][]string
 
-func (t *table) add(cells ...string) { *t = append(*t, cells) }
+func (t *columns) add(cells ...string) { *t = append(*t, cells) }
 
-func (t table) String() string {
+func (t columns) String() string {
 	var text bytes.Buffer
 	writer := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, cells := range t {
@@ -62,7 +62,7 @@ func quota(entry admin.Entry) string {
 
 // InspectionText says what the next call would be told, and shows each counter.
 func InspectionText(in admin.Inspection) string {
-	summary := table{{"Next call:", in.Verdict}}
+	summary := columns{{"Next call:", in.Verdict}}
 	if in.Reason != "" {
 		summary.add("Because of:", in.Reason)
 	}
@@ -85,7 +85,7 @@ func InspectionText(in admin.Inspection) string {
 	if len(in.Counters) == 0 {
 		return summary.String() + "\nNo limit applies to these attributes. weir explain says why.\n"
 	}
-	counters := table{{"LIMIT", "KEY", "USED", "REMAINING", "QUOTA", "RESET", "VERDICT", "NOTES"}}
+	counters := columns{{"LIMIT", "KEY", "USED", "REMAINING", "QUOTA", "RESET", "VERDICT", "NOTES"}}
 	for _, c := range in.Counters {
 		counters.add(c.Limit, c.Key.String(), number(c.Used), number(c.Remaining), number(c.Quota)+"/"+c.Per, seconds(c.ResetSeconds), c.Verdict, notes(c))
 	}
@@ -129,7 +129,7 @@ func ChangesText(verb string) func(admin.Changes) string {
 		if len(changes.Changed) == 0 {
 			return "Found nothing to change. An entry that other callers share needs --limit.\n"
 		}
-		var rows table
+		var rows columns
 		for _, c := range changes.Changed {
 			row := []string{verb, c.Limit, cmp.Or(c.Key.String(), c.ID)}
 			if c.Quota != nil {
@@ -149,7 +149,7 @@ func ChangesText(verb string) func(admin.Changes) string {
 
 // ListingText shows overrides or bans.
 func ListingText(listing admin.Listing) string {
-	rows := table{{"ID", "DOMAIN", "LIMIT", "QUOTA", "SET", "EXPIRES", "NOTE"}}
+	rows := columns{{"ID", "DOMAIN", "LIMIT", "QUOTA", "SET", "EXPIRES", "NOTE"}}
 	for _, entry := range listing.Entries {
 		if entry.Orphaned {
 			entry.Limit += " (orphaned)"
@@ -159,16 +159,8 @@ func ListingText(listing admin.Listing) string {
 	return rows.String()
 }
 
-// ImportedText counts what an import set.
-func ImportedText(imported Imported) string {
-	if imported.DryRun {
-		return fmt.Sprintf("Overrides that would be set: %d\n", imported.Overrides)
-	}
-	return fmt.Sprintf("Overrides set: %d\n", imported.Overrides)
-}
-
-func policyRows(status admin.PolicyStatus) table {
-	rows := table{{"Policy:", status.Hash}, {"Loaded:", instant(status.LoadedAt)}}
+func policyRows(status admin.PolicyStatus) columns {
+	rows := columns{{"Policy:", status.Hash}, {"Loaded:", instant(status.LoadedAt)}}
 	for line := range strings.Lines(status.LastError) {
 		rows.add("Last error:", strings.TrimSpace(line))
 	}
@@ -181,13 +173,13 @@ func StatusText(status admin.Status) string {
 	if !status.Store.Healthy {
 		health = cmp.Or(status.Store.Error, "out of reach")
 	}
-	rows := slices.Concat(table{{"Replica:", status.Replica}, {"Store:", status.Store.Kind + ", " + health}}, policyRows(status.Policy))
+	rows := slices.Concat(columns{{"Replica:", status.Replica}, {"Store:", status.Store.Kind + ", " + health}}, policyRows(status.Policy))
 	rows.add("Overrides:", strconv.Itoa(status.Overrides))
 	rows.add("Bans:", strconv.Itoa(status.Bans))
 	if len(status.Signals) == 0 {
 		return rows.String()
 	}
-	signals := table{{"DOMAIN", "SIGNAL", "OF", "VALUE", "DETAIL"}}
+	signals := columns{{"DOMAIN", "SIGNAL", "OF", "VALUE", "DETAIL"}}
 	for _, state := range status.Signals {
 		signals.add(state.Domain, state.Signal, state.Of, state.Value, state.Detail)
 	}
@@ -200,7 +192,7 @@ func PolicyText(policy admin.Policy) string {
 	for _, warning := range policy.Warnings {
 		rows.add("Warning:", warning)
 	}
-	limits := table{{"DOMAIN", "LIMIT", "KEY", "QUOTA", "ALGORITHM", "WHEN OVER", "AT"}}
+	limits := columns{{"DOMAIN", "LIMIT", "KEY", "QUOTA", "ALGORITHM", "WHEN OVER", "AT"}}
 	for _, l := range policy.Limits {
 		if l.Shadow {
 			l.Name += " (shadow)"
@@ -213,7 +205,7 @@ func PolicyText(policy admin.Policy) string {
 // CallersText shows the heaviest and the most refused callers.
 func CallersText(snapshot live.Snapshot) string {
 	list := func(title string, callers []live.Caller) string {
-		rows := table{{title, "DOMAIN", "CALLS", "LIMITED BY"}}
+		rows := columns{{title, "DOMAIN", "CALLS", "LIMITED BY"}}
 		for _, caller := range callers {
 			rows.add(caller.Name, caller.Domain, strconv.FormatUint(caller.Calls, 10), caller.Reason)
 		}
