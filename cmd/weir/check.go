@@ -13,12 +13,13 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
 		Short: "Report every fault in policies",
-		Long:  "Report every fault in policies, as file:line:column. Each PATH is checked on its own, as serve would load it.",
-		Args:  cobra.MinimumNArgs(1),
+		Long: "Report every fault in policies, as file:line:column. Each PATH is checked on its own, as serve would load it.\n" +
+			"A Kubernetes manifest stands for the policies in its ConfigMaps.",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) (result error) {
 			command.SetOut(command.OutOrStdout())
 			for _, path := range paths {
-				files, err := reader.files(path).Read()
+				files, err := reader.read(path)
 				if err != nil {
 					command.PrintErrln(err)
 					result = errReported

@@ -26,8 +26,13 @@ func (r *policyReader) flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.asReference, "ratelimit", false, "read policies as envoyproxy/ratelimit does: every file, whatever its name, and only its first document")
 }
 
-func (r *policyReader) files(path string) source.Files {
-	return source.Files{Path: path, AnyName: r.asReference, DotFiles: r.asReference}
+// read gives the policy files at a path, and those within its ConfigMaps.
+func (r *policyReader) read(path string) ([]policy.File, error) {
+	files, err := source.Files{Path: path, AnyName: r.asReference, DotFiles: r.asReference}.Read()
+	if err != nil {
+		return nil, err
+	}
+	return source.OpenConfigMaps(files)
 }
 
 func (r *policyReader) options() compile.Options {
@@ -38,7 +43,12 @@ func (r *policyReader) load(path string) (*policy.Policy, error) {
 	if path == "" {
 		return nil, errors.New("no policy: give a file or a directory with --policy")
 	}
-	return r.files(path).Load(r.options())
+	files, err := r.read(path)
+	if err != nil {
+		return nil, err
+	}
+	compiled, diagnostics := source.Compile(files, r.options())
+	return compiled, diagnostics.Err()
 }
 
 // geographyFlag names MaxMind DB files.
