@@ -13,21 +13,21 @@ const (
 	batchCount    = 6
 )
 
-// batch is work for the judge: requests to decide, in order of time, and then requests to answer, in order of input.
+// batch is work for the decider: requests to decide, in order of time, and then requests to answer, in order of input.
 type batch struct {
 	toDecide, toAnswer []*request
 	bytes              int
 	// main and other go with toDecide, for the policy and the one that it is compared with.
-	main, other [batchRequests]hearing
+	main, other [batchRequests]pending
 }
 
 func (b *batch) full() bool {
 	return max(len(b.toDecide), len(b.toAnswer)) == batchRequests || b.bytes > batchBytes
 }
 
-// batches runs the judge beside the reader. Batches are prepared side by side, and decided in turn.
+// batches runs the decider beside the reader. Batches are prepared side by side, and decided in turn.
 type batches struct {
-	judge   *judge
+	decider *decider
 	filling *batch
 	done    chan *batch
 	group   *errgroup.Group
@@ -36,8 +36,8 @@ type batches struct {
 }
 
 // startBatches also returns a context that ends when an answer cannot be written.
-func startBatches(ctx context.Context, j *judge) (*batches, context.Context) {
-	b := &batches{judge: j, filling: new(batch), done: make(chan *batch, batchCount), turn: make(chan struct{})}
+func startBatches(ctx context.Context, d *decider) (*batches, context.Context) {
+	b := &batches{decider: d, filling: new(batch), done: make(chan *batch, batchCount), turn: make(chan struct{})}
 	for range batchCount - 1 {
 		b.done <- new(batch)
 	}
@@ -51,12 +51,12 @@ func startBatches(ctx context.Context, j *judge) (*batches, context.Context) {
 func (b *batches) handOver() (answered []*request) {
 	work, turn, nextTurn := b.filling, b.turn, make(chan struct{})
 	if len(work.toDecide) > 0 {
-		b.judge.open(work.toDecide[0].At)
+		b.decider.open(work.toDecide[0].At)
 	}
 	b.group.Go(func() error {
-		b.judge.prepare(work)
+		b.decider.prepare(work)
 		<-turn
-		err := b.judge.decide(work)
+		err := b.decider.decide(work)
 		close(nextTurn)
 		b.done <- work
 		return err

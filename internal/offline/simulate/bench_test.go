@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/offline/simulate"
 	"github.com/weir-rls/weir/internal/testenv/policytest"
+	"github.com/weir-rls/weir/internal/testenv/weblog"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
@@ -31,6 +32,44 @@ const (
 	logLine   = `{"start_time":"%s","method":"GET","path":"/a/b?c=1","protocol":"HTTP/2","response_code":200,"duration":12,"user":"user-%d",` +
 		`"device_id":"d%[2]d","downstream_remote_address":"%s:40112","route_name":"%s","user_agent":"Mozilla/5.0 (X11; Linux x86_64)"}`
 )
+
+// BenchmarkCombinedLog has 1,000 requests a second from 100,000 addresses, and ends with the report.
+func BenchmarkCombinedLog(b *testing.B) {
+	const lines = 1_000_000
+	const site = `
+domain: edge
+request:
+  actions:
+    login: {method: POST, path: /login, failed: [401]}
+    search: {path: /search}
+limits:
+  - {name: rate, by: [ip], limit: 600, per: 1m, algorithm: token_bucket, burst: 100, weight: {action: {search: 10}}}
+  - {name: hourly, by: [ip], limit: 2000, per: 1h}
+  - {name: logins, when: {action: login}, by: [ip], counts: failed_login, limit: 10, per: 10m}
+`
+	var input bytes.Buffer
+	random, start := rand.New(rand.NewPCG(1, 1)), time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+	for i := range lines {
+		request := weblog.Request{At: start.Add(time.Duration(i+random.IntN(500)) * time.Millisecond), Caller: random.IntN(100_000), Method: "GET", Path: "/products/shoes?page=2", Status: 200}
+		switch i % 50 {
+		case 0:
+			request.Method, request.Path, request.Status = "POST", "/login", 401
+		case 1, 2, 3, 4, 5:
+			request.Path = "/search?q=shoes"
+		}
+		input.Write(request.AppendLine(input.AvailableBuffer()))
+	}
+	options := simulate.Options{Policy: policytest.Compile(b, site), Reorder: simulate.DefaultReorder}
+	before := cpuTime(b)
+	for b.Loop() {
+		report, err := simulate.Run(b.Context(), bytes.NewReader(input.Bytes()), options)
+		require.NoError(b, err)
+		require.NoError(b, report.WriteText(io.Discard))
+		require.EqualValues(b, lines, report.Counts.Total())
+	}
+	b.ReportMetric(float64(b.N*lines)/(cpuTime(b)-before).Seconds(), "lines/cpu-s")
+	b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "lines/s")
+}
 
 // BenchmarkReplay has 1,000 requests a second, up to half a second out of order, and writes a verdict for each.
 func BenchmarkReplay(b *testing.B) {

@@ -16,8 +16,13 @@ import (
 //go:embed report.html
 var pageTemplate string
 
-// maxPlots bounds the limits that get a plot, so that the page of a huge policy still opens.
-const maxPlots = 50
+// The bounds of the limits that get a plot and of a list of callers, so that the page of a huge policy still opens.
+const (
+	maxPlots = 50
+	maxRows  = 500
+	// openRows is how many of a list's callers show before it is unfolded.
+	openRows = 10
+)
 
 // plot is a stack of bars for each step of time. Heights are percentages of Top.
 type plot struct {
@@ -45,7 +50,9 @@ type limitPlot struct {
 // WriteHTML writes the report as one page that loads nothing and runs no script.
 func (r *Report) WriteHTML(w io.Writer, title string) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"number": number, "share": share, "atLeast": atLeast,
+		"number": number, "share": share, "atLeast": atLeast, "instant": instant,
+		"open":    func(rows []callerRow) []callerRow { return rows[:min(openRows, len(rows))] },
+		"folded":  func(rows []callerRow) []callerRow { return rows[min(openRows, len(rows)):] },
 		"verdict": func(index int) engine.Verdict { return engine.Verdict(index) }, "past": pastTense,
 		"half": func(n uint64) uint64 { return n / 2 },
 	}).Parse(pageTemplate)
@@ -57,7 +64,8 @@ func (r *Report) WriteHTML(w io.Writer, title string) error {
 		Title          string
 		All, OtherPlot plot
 		Plots          []limitPlot
-	}{Report: r, Title: title, All: r.plot(r.timeline)}
+		Lists          []callerList
+	}{Report: r, Title: title, All: r.plot(r.timeline), Lists: r.callerLists(maxRows)}
 	if r.Comparison != nil {
 		data.OtherPlot = r.plot(r.Comparison.timeline)
 	}

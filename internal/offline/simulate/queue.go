@@ -15,7 +15,9 @@ const (
 
 type request struct {
 	traffic.Event
-	answer []byte
+	answer answer
+	// fault is why the line was skipped, if it was.
+	fault error
 	// released is set once the request has been passed on to be decided.
 	released bool
 	// next follows in the input.
@@ -24,7 +26,10 @@ type request struct {
 
 // queue holds requests in two orders: that of time for deciding, and that of the input for answering.
 type queue struct {
-	undecided    byTime
+	// Of the undecided requests, inOrder holds those that came no earlier than its last, and late the rest.
+	inOrder      []turn
+	late         byTime
+	added        int
 	first, last  *request
 	spare        []*request
 	count, bytes int
@@ -35,7 +40,7 @@ func (q *queue) fresh() *request {
 		return new(request)
 	}
 	r := q.spare[len(q.spare)-1]
-	q.spare, r.next, r.answer, r.released = q.spare[:len(q.spare)-1], nil, r.answer[:0], false
+	q.spare, r.next, r.answer, r.fault, r.released = q.spare[:len(q.spare)-1], nil, answer{}, nil, false
 	return r
 }
 
@@ -46,23 +51,40 @@ func (q *queue) add(r *request) {
 		q.last.next = r
 	}
 	q.last, q.count, q.bytes = r, q.count+1, q.bytes+r.Bytes
-	if !r.released {
-		q.undecided = append(q.undecided, turn{r.At.UnixNano(), r.Line, r})
-		heap.Fix(&q.undecided, len(q.undecided)-1)
+	q.added++
+	switch next := (turn{r.At.UnixNano(), q.added, r}); {
+	case r.released:
+	case len(q.inOrder) == 0 || q.inOrder[len(q.inOrder)-1].before(next):
+		q.inOrder = append(q.inOrder, next)
+	default:
+		q.late = append(q.late, next)
+		heap.Fix(&q.late, len(q.late)-1)
 	}
 }
 
 func (q *queue) full() bool { return q.count > maxQueued || q.bytes > maxQueuedBytes }
 
-func (q *queue) earliest() (at time.Time, waiting bool) {
-	if len(q.undecided) == 0 {
-		return time.Time{}, false
-	}
-	return time.Unix(0, q.undecided[0].at), true
+func (q *queue) lateIsEarliest() bool {
+	return len(q.late) > 0 && (len(q.inOrder) == 0 || q.late[0].before(q.inOrder[0]))
 }
 
-func (q *queue) releaseEarliest() *request {
-	r := heap.Pop(&q.undecided).(*request)
+func (q *queue) earliest() (at time.Time, waiting bool) {
+	switch {
+	case q.lateIsEarliest():
+		return time.Unix(0, q.late[0].at), true
+	case len(q.inOrder) > 0:
+		return time.Unix(0, q.inOrder[0].at), true
+	default:
+		return time.Time{}, false
+	}
+}
+
+func (q *queue) releaseEarliest() (r *request) {
+	if q.lateIsEarliest() {
+		r = heap.Pop(&q.late).(*request)
+	} else {
+		r, q.inOrder = q.inOrder[0].request, q.inOrder[1:]
+	}
 	r.released = true
 	return r
 }
@@ -80,18 +102,20 @@ func (q *queue) takeReleased() *request {
 // turn repeats what a request is sorted by, so that sorting stays within one array.
 type turn struct {
 	at      int64
-	line    int
+	number  int
 	request *request
+}
+
+func (t turn) before(other turn) bool {
+	return t.at < other.at || t.at == other.at && t.number < other.number
 }
 
 type byTime []turn
 
-func (h byTime) Len() int      { return len(h) }
-func (h byTime) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h byTime) Less(i, j int) bool {
-	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].line < h[j].line
-}
-func (h *byTime) Push(x any) { *h = append(*h, x.(turn)) }
+func (h byTime) Len() int           { return len(h) }
+func (h byTime) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h byTime) Less(i, j int) bool { return h[i].before(h[j]) }
+func (h *byTime) Push(x any)        { *h = append(*h, x.(turn)) }
 func (h *byTime) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]

@@ -22,10 +22,16 @@ const (
 
 // Report is what a replay found.
 type Report struct {
+	// Untested says what of the policy the traffic could not exercise. Blind is set if that is all of it.
+	Untested []string
+	Blind    bool
+	Callers  Callers
+
 	First, Last time.Time
 	// Counts holds the verdicts of requests. Reports of spent costs are not requests.
-	Counts             Counts
-	Unlimited, Reports uint64
+	Counts Counts
+	// Unlimited counts the requests that no limit applied to, and Listed those that the allow list let by.
+	Unlimited, Listed, Reports uint64
 	// Limits leaves out those that applied to nothing if they are many. Idle is how many it left out.
 	Limits  []LimitReport
 	Idle    int
@@ -40,6 +46,8 @@ type Report struct {
 
 // LimitReport holds one limit's own verdicts. A request that it allowed may have been refused by another.
 type LimitReport struct {
+	// Limit is nil for a refusal that no limit gave, and for the limits that requests bring.
+	Limit      *policy.Limit
 	Name, Rule string
 	Shadow     bool
 	Counts     Counts
@@ -60,8 +68,12 @@ type SignalCount struct {
 type Comparison struct {
 	Counts          Counts
 	Sterner, Milder uint64
-	Keys            []*Affected
-	Inexact         bool
+	// NewlyStopped counts the requests that the first policy admits and the other does not.
+	NewlyStopped uint64
+	// Blind is set if no limit of the other policy applied to any request.
+	Blind   bool
+	Keys    []*Affected
+	Inexact bool
 
 	timeline timeline
 }
@@ -71,12 +83,15 @@ func (t *tally) report() (*Report, error) {
 	case lines == 0 && t.skipped.count > 0:
 		return nil, fmt.Errorf("no line could be read; %s", t.skipped.first)
 	case lines == 0:
-		return nil, errors.New("there is no traffic in it")
+		return nil, errors.New("there is no traffic in the input")
+	case t.skipped.count > max(lines/3, 10) && !t.options.SkipBadLines:
+		return nil, fmt.Errorf("%d of %d lines could not be read (first: %s); add --skip-bad-lines to go on without them", t.skipped.count, lines+t.skipped.count, t.skipped.first)
 	case t.late.count > max(lines/4, 10):
-		return nil, fmt.Errorf("%d of %d lines are too far out of order for the verdicts to hold (first: %s); sort them by time, or raise --reorder", t.late.count, lines, t.late.first)
+		return nil, fmt.Errorf("%d of %d lines are too far out of order for the verdicts to hold (first: %s); sort them by time, or name the files that were joined one by one", t.late.count, lines, t.late.first)
 	}
 	r := &Report{
-		First: t.first.UTC(), Last: t.last.UTC(), Counts: t.all.counts, Unlimited: t.unlimited, Reports: t.reports,
+		First: t.first.UTC(), Last: t.last.UTC(), Counts: t.all.counts, Unlimited: t.unlimited, Listed: t.listed, Reports: t.reports,
+		Untested: t.untested(), Blind: t.blind(), Callers: t.callers.report(),
 		Warnings: t.warnings(), timeline: t.all.timeline,
 	}
 	t.reportLimits(r)
@@ -96,10 +111,11 @@ func (t *tally) reportLimits(r *Report) {
 		tally := &t.limits[i]
 		row := LimitReport{
 			Name: policy.OverrideName, Rule: "sent with the request",
-			Counts: tally.counts, Keys: tally.keys.top(shownKeys), Inexact: tally.keys.inexact, timeline: tally.timeline,
+			Counts: tally.counts, Keys: tally.keys.top(shownKeys), Inexact: tally.keys.Inexact, timeline: tally.timeline,
 		}
 		if i < len(p.Limits) {
 			limit := p.Limits[i]
+			row.Limit = limit
 			if row.Name, row.Rule, row.Shadow = limit.Name, limit.Summary(limit.Quota, limit.Capacity), limit.Shadow; len(p.Domains) > 1 {
 				row.Name = limit.Domain.Name + "/" + limit.Name
 			}
@@ -121,9 +137,12 @@ func (t *tally) reportLimits(r *Report) {
 }
 
 func (t *tally) comparison() *Comparison {
-	c := &Comparison{Counts: t.compared.counts, Keys: t.changed.top(shownChanges), Inexact: t.changed.inexact, timeline: t.compared.timeline}
+	c := &Comparison{Blind: !t.otherApplied, Counts: t.compared.counts, Keys: t.changed.top(shownChanges), Inexact: t.changed.Inexact, timeline: t.compared.timeline}
 	for from, row := range t.changes {
 		for to, count := range row {
+			if engine.Verdict(from).Admits() && !engine.Verdict(to).Admits() {
+				c.NewlyStopped += count
+			}
 			if to > from {
 				c.Sterner += count
 			} else if to < from {
@@ -132,35 +151,4 @@ func (t *tally) comparison() *Comparison {
 		}
 	}
 	return c
-}
-
-func (t *tally) warnings() (warnings []string) {
-	for _, kind := range []struct {
-		incidents
-		what string
-	}{
-		{t.skipped, "bad lines skipped"},
-		{t.late, "lines too far out of order, decided at the latest time seen"},
-		{t.homeless, "lines allowed because the policy lacks their domain"},
-	} {
-		if kind.count > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: %d (first: %s)", kind.what, kind.count, kind.first))
-		}
-	}
-	for domain, unseen := range t.unseen {
-		for _, attr := range *unseen {
-			if (attr == policy.ASN || attr == policy.Country) && t.options.Sandbox.Geography == nil {
-				warnings = append(warnings, fmt.Sprintf("the limits in %s that need %s never applied; add --geoip-db", domain.Name, domain.AttrName(attr)))
-				continue
-			}
-			source := attr
-			if sources := domain.Sources(attr); len(sources) > 0 {
-				source = sources[0]
-			}
-			warnings = append(warnings, fmt.Sprintf("no request in %s has %s, so the limits that need it never applied; if a field holds it, add --map %s=FIELD",
-				domain.Name, domain.AttrName(attr), domain.AttrName(source)))
-		}
-	}
-	slices.Sort(warnings)
-	return warnings
 }

@@ -22,7 +22,19 @@ func TestTheTableShowsLimitsKeysAndWhoIsTreatedDifferently(t *testing.T) {
 	report, verdicts := replay(t, options, strings.Repeat(line(0, "ada"), 5)+strings.Repeat(line(1, "bob"), 3)+line(2, "cy")+line(3, ""))
 	var text strings.Builder
 	require.NoError(t, report.WriteText(&text))
-	assert.Equal(t, `Requests: 10, over 3s from 1970-01-01 00:00:00 UTC
+	assert.Equal(t, `The other policy would newly stop 1 of 3 callers (33.3%), and 1 of 10 requests (10.0%).
+As it stands, the policy would stop 2 of 3 callers (66.7%), and 4 of 10 requests (40.0%).
+
+Newly stopped by the other policy, the sternest first:
+CALLER      REQUESTS  REFUSED  CHALLENGED  DELAYED  BANS  LIMIT  FIRST (UTC)          LAST
+account=cy         1        1           0        0     0  deny   1970-01-01 00:00:02  1970-01-01 00:00:02
+
+Affected by the policy, the sternest first:
+CALLER       REQUESTS  REFUSED  CHALLENGED  DELAYED  BANS  LIMIT    FIRST (UTC)          LAST
+account=ada         5        3           0        0     0  account  1970-01-01 00:00:00  1970-01-01 00:00:00
+account=bob         3        1           0        0     0  account  1970-01-01 00:00:01  1970-01-01 00:00:01
+
+Requests: 10, over 3s from 1970-01-01 00:00:00 UTC
 
 LIMIT                      ALLOWED    DELAYED  CHALLENGED      REFUSED
 account                          5          0           0            4  2 per 1m, sliding_log

@@ -11,11 +11,15 @@ import (
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
 	"github.com/weir-rls/weir/internal/offline/traffic"
+	"github.com/weir-rls/weir/internal/table"
+	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// DefaultReorder covers the interval at which Envoy flushes its access log.
-const DefaultReorder = 10 * time.Second
+// DefaultReorder leaves it to the queue's size to bound how late a line may be. A request is logged
+// when it ends, which may be long after the time on its line.
+const DefaultReorder = 24 * time.Hour
 
 // Options configures a replay. Only the policy is required.
 type Options struct {
@@ -30,32 +34,54 @@ type Options struct {
 	// Reorder is how far out of order a line may be and still be decided in its turn.
 	Reorder      time.Duration
 	SkipBadLines bool
-	// Verdicts gets a line of JSON for each request, in the order of the input.
+	// Verdicts gets a line of JSON for each request, in the order that they were read.
 	Verdicts io.Writer
+	// Observe is told of the policy's decisions one at a time, in order of time. It must keep nothing that they point to.
+	Observe func(Observation)
 }
 
-// Run replays all of the input. On a bad line, the verdicts of the lines before it are still written.
+// Observation is one call and its decision.
+type Observation struct {
+	At       algorithm.Millis
+	Event    *traffic.Event
+	Sent     *traffic.Sent
+	Decision *engine.Decision
+	// FollowUp is set for a report that the event's status made.
+	FollowUp bool
+}
+
+// Run replays one input.
 func Run(ctx context.Context, input io.Reader, options Options) (*Report, error) {
-	reader, err := traffic.NewReader(input, traffic.Options{Map: options.Map, Known: knownNames(options.Policy, options.Compare)})
+	return RunAll(ctx, []traffic.Input{{Reader: input}}, options)
+}
+
+// RunAll replays inputs together.
+func RunAll(ctx context.Context, inputs []traffic.Input, options Options) (*Report, error) {
+	reader, err := traffic.Merge(inputs, traffic.Options{Map: options.Map, Known: traffic.Known(options.Policy, options.Compare)})
 	if err != nil {
 		return nil, err
 	}
+	return Replay(ctx, reader, options)
+}
+
+// Replay decides every event. On a bad line, the verdicts of the lines before it are still written.
+func Replay(ctx context.Context, reader traffic.Reader, options Options) (*Report, error) {
 	if domain, err := options.Policy.Domain(options.Domain); err == nil {
 		options.Domain = domain.Name
 	} else if options.Domain != "" {
 		return nil, err
 	}
 
-	j := newJudge(options)
+	d := newDecider(options)
 	r := &replay{Options: options}
-	r.batches, ctx = startBatches(ctx, j)
-	err = r.readAll(ctx, reader)
+	r.batches, ctx = startBatches(ctx, d)
+	err := r.readAll(ctx, reader)
 	r.release(ctx, func(time.Time) bool { return true })
-	if err = cmp.Or(r.batches.finish(), err, j.out.Flush()); err != nil {
+	if err = cmp.Or(r.batches.finish(), err, d.out.Flush()); err != nil {
 		return nil, err
 	}
-	j.tally.skipped = r.skipped
-	return j.tally.report()
+	d.tally.skipped = r.skipped
+	return d.tally.report()
 }
 
 // replay reads requests and puts them in order.
@@ -73,15 +99,14 @@ func (r *replay) readAll(ctx context.Context, reader traffic.Reader) error {
 		if err == nil {
 			err = r.complete(&next.Event)
 		}
-		switch bad, isBad := errors.AsType[*traffic.LineError](err); {
+		switch {
 		case err == nil:
-		case isBad && r.SkipBadLines:
-			r.skipped.add(bad.Error)
-			next.answer, next.released = appendFault(next.answer, bad), true
 		case errors.Is(err, io.EOF):
 			return nil
-		default:
+		case !r.skip(err):
 			return err
+		default:
+			next.fault, next.released = err, true
 		}
 		r.queue.add(next)
 		horizon := next.At.Add(-r.Reorder)
@@ -90,9 +115,22 @@ func (r *replay) readAll(ctx context.Context, reader traffic.Reader) error {
 	return ctx.Err()
 }
 
+// skip reports whether the replay goes on after an error.
+func (r *replay) skip(err error) bool {
+	switch _, badLine := errors.AsType[*table.LineError](err); {
+	case errors.Is(err, traffic.ErrNoRequest):
+		return true
+	case errors.Is(err, traffic.ErrDamaged), badLine && r.SkipBadLines:
+		r.skipped.add(err.Error)
+		return true
+	default:
+		return false
+	}
+}
+
 func (r *replay) complete(e *traffic.Event) error {
 	if e.Domain = cmp.Or(e.Domain, r.Domain); e.Domain == "" {
-		return &traffic.LineError{Line: e.Line, Err: errors.New(`no domain, and the policy has several; add "domain", or give --domain`)}
+		return &table.LineError{Line: e.Line, Err: errors.New(`no domain, and the policy has several; add "domain", or give --domain`)}
 	}
 	for _, constant := range r.With {
 		if e.IsRequest() && !slices.ContainsFunc(e.Attributes, func(entry policy.Entry) bool { return entry.Key == constant.Key }) {
@@ -117,19 +155,4 @@ func (r *replay) release(ctx context.Context, due func(earliest time.Time) bool)
 			r.queue.spare = append(r.queue.spare, r.batches.handOver()...)
 		}
 	}
-}
-
-// knownNames lists the attributes and tree keys of policies.
-func knownNames(policies ...*policy.Policy) (names []string) {
-	for _, p := range policies {
-		if p == nil {
-			continue
-		}
-		for _, domain := range p.Domains {
-			names = append(names, domain.AttrNames()...)
-			names = append(names, domain.TreeKeys()...)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -217,10 +217,11 @@ func TestSignalsFollowLoadLinesAndNotTheCallersWord(t *testing.T) {
 
 func TestWhatSilentlyDisablesALimitIsWarnedOf(t *testing.T) {
 	report, _ := replay(t, simulate.Options{Policy: policytest.Limits(t, twoAMinute)}, `{"at": 1, "user": "a"}`+"\n"+`{"at": 1, "domain": "Edge"}`)
+	assert.Equal(t, []string{"lines allowed because the policy lacks their domain: 1 (first: Edge on line 2)"}, report.Warnings)
 	assert.Equal(t, []string{
-		"lines allowed because the policy lacks their domain: 1 (first: Edge on line 2)",
-		"no request in edge has account, so the limits that need it never applied; if a field holds it, add --map account=FIELD",
-	}, report.Warnings)
+		"No request in edge has account, so account never applied. If a field holds it, add --map account=FIELD.",
+		"The policy lacks the domain Edge on line 2.",
+	}, report.Untested)
 }
 
 func TestALogsOtherFieldsChangeNothing(t *testing.T) {

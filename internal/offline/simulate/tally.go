@@ -13,7 +13,7 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// tally sums up decisions, in memory that does not grow with their number.
+// tally sums up decisions, in bounded memory.
 type tally struct {
 	options     Options
 	first, last time.Time
@@ -26,12 +26,15 @@ type tally struct {
 	// unseen holds the attributes that a domain's limits need and that no request has had yet.
 	unseen map[*policy.Domain]*[]policy.Attr
 
-	unlimited, reports      uint64
-	late, skipped, homeless incidents
+	callers callers
 
-	compared series
-	changes  [engine.Verdicts]Counts
-	changed  ranking[change]
+	unlimited, listed, reports, forwarded uint64
+	late, skipped, unknownDomain          incidents
+
+	compared     series
+	otherApplied bool
+	changes      [engine.Verdicts]Counts
+	changed      ranking[change]
 }
 
 type series struct {
@@ -72,20 +75,20 @@ func (i *incidents) add(describe func() string) {
 func newTally(options Options) *tally {
 	return &tally{
 		options: options, limits: make([]limitTally, len(options.Policy.Limits)+1),
-		outright: map[string]uint64{}, signals: map[signalValue]uint64{}, unseen: map[*policy.Domain]*[]policy.Attr{},
+		callers: newCallers(), outright: map[string]uint64{}, signals: map[signalValue]uint64{}, unseen: map[*policy.Domain]*[]policy.Attr{},
 	}
 }
 
-func (t *tally) add(e *traffic.Event, now time.Time, d, other *engine.Decision) {
+func (t *tally) add(e *traffic.Event, sent *traffic.Sent, now time.Time, d, other *engine.Decision) {
 	if t.last = now; t.first.IsZero() {
 		t.first = now
 	}
 	if now.After(e.At) {
-		t.late.add(func() string { return fmt.Sprintf("line %d, by %s", e.Line, now.Sub(e.At)) })
+		t.late.add(func() string { return fmt.Sprintf("%s, by %s", e.Place(), now.Sub(e.At)) })
 	}
 	at := algorithm.At(now)
 	if d.Domain == nil {
-		t.homeless.add(func() string { return fmt.Sprintf("%s on line %d", sandbox.Printable(e.Domain), e.Line) })
+		t.unknownDomain.add(func() string { return fmt.Sprintf("%s on %s", sandbox.Printable(e.Domain), e.Place()) })
 	} else {
 		t.noteAttributes(d)
 	}
@@ -95,8 +98,14 @@ func (t *tally) add(e *traffic.Event, now time.Time, d, other *engine.Decision) 
 	}
 
 	t.all.add(at, d.Verdict)
+	t.callers.add(at, d, other)
+	if sent.Forwarded {
+		t.forwarded++
+	}
 	switch {
 	case len(d.Outcomes) > 0:
+	case d.Listing == policy.Allowed:
+		t.listed++
 	case d.Verdict == engine.Allow:
 		t.unlimited++
 	default:
@@ -137,6 +146,7 @@ func (t *tally) noteAttributes(d *engine.Decision) {
 // compare files a difference under the limit and key that gave the sterner verdict.
 func (t *tally) compare(at algorithm.Millis, d, other *engine.Decision) {
 	t.compared.add(at, other.Verdict)
+	t.otherApplied = t.otherApplied || len(other.Outcomes) > 0 || other.Listing != policy.Unlisted
 	if t.changes[d.Verdict][other.Verdict]++; d.Verdict == other.Verdict {
 		return
 	}

@@ -1,6 +1,8 @@
 package simulate
 
 import (
+	"cmp"
+
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 )
@@ -15,6 +17,15 @@ func (c Counts) Total() uint64 { return c[engine.Allow] + c.Affected() }
 
 // Affected is the sum over all verdicts but a plain allow.
 func (c Counts) Affected() uint64 { return c[engine.Delay] + c[engine.Challenge] + c[engine.Refuse] }
+
+// Stopped is the sum over the verdicts that do not admit.
+func (c Counts) Stopped() uint64 { return c[engine.Challenge] + c[engine.Refuse] }
+
+// compare orders by refusals, then by challenges, and so on.
+func (c Counts) compare(other Counts) int {
+	return cmp.Or(cmp.Compare(c[engine.Refuse], other[engine.Refuse]), cmp.Compare(c[engine.Challenge], other[engine.Challenge]),
+		cmp.Compare(c[engine.Delay], other[engine.Delay]), cmp.Compare(c[engine.Allow], other[engine.Allow]))
+}
 
 func (c *Counts) merge(other Counts) {
 	for verdict, count := range other {

@@ -2,9 +2,9 @@ package simulate
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
+	"github.com/weir-rls/weir/internal/heavy"
 	"github.com/weir-rls/weir/pkg/engine"
 )
 
@@ -15,50 +15,24 @@ const maxRanked = 2048
 type Affected struct {
 	Key    string
 	Counts Counts
-
-	weight uint64
 }
 
-// ranking finds the most frequent keys in bounded memory, by the method of Misra and Gries.
-// Counts are exact until it is full, and lower bounds after that.
-type ranking[K comparable] struct {
-	keys    map[K]*Affected
-	inexact bool
-}
+// ranking finds the most affected keys. Counts are exact until it is full, and lower bounds after that.
+type ranking[K comparable] struct{ heavy.Sketch[K, Affected] }
 
 func (r *ranking[K]) add(key K, verdict engine.Verdict, label func() string) {
-	entry := r.keys[key]
-	if entry == nil {
-		if r.keys == nil {
-			r.keys = map[K]*Affected{}
-		} else if len(r.keys) == maxRanked {
-			r.halve()
-		}
-		entry = &Affected{Key: label()}
-		r.keys[key] = entry
+	r.Size = maxRanked
+	entry, isNew := r.Add(key, 1)
+	if entry.Counts[verdict]++; isNew {
+		entry.Key = label()
 	}
-	entry.weight++
-	entry.Counts[verdict]++
 }
 
-// halve takes the median weight off every key, and drops those that have none left.
-func (r *ranking[K]) halve() {
-	weights := make([]uint64, 0, len(r.keys))
-	for _, entry := range r.keys {
-		weights = append(weights, entry.weight)
+// top gives the sternest treated first.
+func (r *ranking[K]) top(n int) (entries []*Affected) {
+	for _, entry := range r.All {
+		entries = append(entries, entry)
 	}
-	slices.Sort(weights)
-	median := weights[len(weights)/2]
-	maps.DeleteFunc(r.keys, func(_ K, entry *Affected) bool {
-		entry.weight -= min(entry.weight, median)
-		return entry.weight == 0
-	})
-	r.inexact = true
-}
-
-func (r *ranking[K]) top(n int) []*Affected {
-	entries := slices.SortedFunc(maps.Values(r.keys), func(a, b *Affected) int {
-		return cmp.Or(cmp.Compare(b.Counts.Total(), a.Counts.Total()), cmp.Compare(a.Key, b.Key))
-	})
+	slices.SortFunc(entries, func(a, b *Affected) int { return cmp.Or(b.Counts.compare(a.Counts), cmp.Compare(a.Key, b.Key)) })
 	return entries[:min(n, len(entries))]
 }

@@ -1,67 +1,78 @@
 package simulate
 
 import (
-	"strconv"
-
-	"github.com/tidwall/gjson"
+	"encoding/json"
+	"io"
 
 	"github.com/weir-rls/weir/pkg/engine"
 )
 
-// loadAnswer stands in for the verdict of a line that only tells the load.
-const loadAnswer = `{"load":"noted"}` + "\n"
-
-// appendVerdict writes one line of --output jsonl. The other decision is nil unless policies are compared.
-func appendVerdict(line []byte, decision, other *engine.Decision) []byte {
-	line = appendFields(append(line, '{'), decision)
-	if other != nil {
-		line = append(appendFields(append(line, `,"compare":{`...), other), '}')
-	}
-	return append(line, "}\n"...)
+// answer is one line of --output jsonl.
+type answer struct {
+	// File and Line are given if several inputs are merged.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	*verdict
+	Compare *verdict `json:"compare,omitempty"`
+	// Load stands in for the verdict of a line that only tells the load, and Error for that of a line that was skipped.
+	Load  string `json:"load,omitempty"`
+	Error string `json:"error,omitempty"`
 }
 
-func appendFields(line []byte, d *engine.Decision) []byte {
-	line = append(append(line, `"verdict":"`...), d.Verdict.String()...)
-	line = gjson.AppendJSONString(append(line, `","limit":`...), d.Reason)
-	line = append(line, `,"signals":{`...)
+type verdict struct {
+	Verdict    string            `json:"verdict"`
+	Limit      string            `json:"limit"`
+	Signals    map[string]string `json:"signals"`
+	RetryAfter *int64            `json:"retry_after,omitempty"`
+	Shadow     map[string]string `json:"shadow,omitempty"`
+}
+
+// set takes a nil decision for a line that is no request. The other is nil unless policies are compared.
+func (a *answer) set(decision, other *engine.Decision) {
+	if a.verdict, a.Compare = verdictOf(decision), verdictOf(other); decision == nil {
+		a.Load = "noted"
+	}
+}
+
+func verdictOf(d *engine.Decision) *verdict {
+	if d == nil {
+		return nil
+	}
+	v := &verdict{Verdict: d.Verdict.String(), Limit: d.Reason, Signals: map[string]string{}}
 	if d.Domain != nil {
 		for _, attr := range d.Domain.SignalAttrs() {
 			if value := d.Attributes().Value(attr); value != "" {
-				line = gjson.AppendJSONString(separate(line), d.Domain.AttrName(attr))
-				line = gjson.AppendJSONString(append(line, ':'), value)
+				v.Signals[d.Domain.AttrName(attr)] = value
 			}
 		}
 	}
-	line = append(line, '}')
 	if !d.Verdict.Admits() {
-		line = strconv.AppendInt(append(line, `,"retry_after":`...), d.RetryAfter.Seconds(), 10)
+		v.RetryAfter = new(d.RetryAfter.Seconds())
 	}
-
-	shadowed := false
 	for i := range d.Outcomes {
 		if o := &d.Outcomes[i]; o.Limit.Shadow && o.Verdict != engine.Allow {
-			if !shadowed {
-				shadowed, line = true, append(line, `,"shadow":{`...)
+			if v.Shadow == nil {
+				v.Shadow = map[string]string{}
 			}
-			line = gjson.AppendJSONString(separate(line), o.Limit.Name)
-			line = gjson.AppendJSONString(append(line, ':'), o.Verdict.String())
+			v.Shadow[o.Limit.Name] = o.Verdict.String()
 		}
 	}
-	if shadowed {
-		line = append(line, '}')
-	}
-	return line
+	return v
 }
 
-// separate puts a comma before any member of an object but the first.
-func separate(line []byte) []byte {
-	if line[len(line)-1] == '{' {
-		return line
+func writeAnswers(w io.Writer, requests []*request) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	for _, r := range requests {
+		if r.File != "" {
+			r.answer.File, r.answer.Line = r.File, r.Line
+		}
+		if r.fault != nil {
+			r.answer.Error = r.fault.Error()
+		}
+		if err := encoder.Encode(&r.answer); err != nil {
+			return err
+		}
 	}
-	return append(line, ',')
-}
-
-// appendFault stands in for the verdict of a line that was skipped.
-func appendFault(line []byte, fault error) []byte {
-	return append(gjson.AppendJSONString(append(line, `{"error":`...), fault.Error()), "}\n"...)
+	return nil
 }

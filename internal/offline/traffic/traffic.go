@@ -1,28 +1,26 @@
-// Package traffic reads recorded requests: JSON Lines, access logs in JSON, and CSV.
+// Package traffic reads recorded requests: access logs in text or JSON, JSON Lines and CSV.
 package traffic
 
 import (
 	"bufio"
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/weir-rls/weir/internal/serving/signals"
+	"github.com/weir-rls/weir/internal/table"
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// MaxLineBytes bounds a line.
-const MaxLineBytes = 1 << 20
-
 // Event is one request. It can be read into again, which keeps its memory.
 type Event struct {
+	// File is empty unless several are read together.
+	File string
 	Line int
 	// Bytes is the length of the line.
 	Bytes int
@@ -33,8 +31,12 @@ type Event struct {
 	// Descriptors is set if the line gives them, and Attributes otherwise.
 	Attributes  []policy.Entry
 	Descriptors []policy.Descriptor
+	// Status is that of the response, or 0.
+	Status int
 	// Load is the protected system's from this line on, if the line tells it.
 	Load *signals.Figure
+	// Explicit is set if the attributes were written as such, and are not a log's fields.
+	Explicit bool
 	// dropped is set if the line has attributes that the policy does not read.
 	dropped bool
 }
@@ -44,24 +46,48 @@ func (e *Event) IsRequest() bool {
 	return e.Load == nil || e.dropped || len(e.Attributes)+len(e.Descriptors) > 0
 }
 
+// Value gives the first value of one of the line's attributes, or "".
+func (e *Event) Value(name string) string { return valueOf(e.Attributes, name) }
+
+// Place words where the line is, as in "line 3 of a.log".
+func (e *Event) Place() string {
+	if e.File == "" {
+		return fmt.Sprint("line ", e.Line)
+	}
+	return fmt.Sprintf("line %d of %s", e.Line, e.File)
+}
+
 func (e *Event) reset(line, bytes int) {
 	*e = Event{Line: line, Bytes: bytes, Attributes: e.Attributes[:0], Descriptors: e.Descriptors[:0]}
 }
 
+func valueOf(entries []policy.Entry, key string) string {
+	for i := range entries {
+		if entries[i].Key == key {
+			return entries[i].Value
+		}
+	}
+	return ""
+}
+
+func hasKey(entries []policy.Entry, key string) bool {
+	return slices.ContainsFunc(entries, func(entry policy.Entry) bool { return entry.Key == key })
+}
+
 // Reader gives events in the order of their lines.
 type Reader interface {
-	// Read returns io.EOF at the end. After a *LineError it can go on.
+	// Read returns io.EOF at the end. After a *table.LineError it can go on.
 	Read(*Event) error
 }
 
-// LineError is a line that cannot be understood.
-type LineError struct {
-	Line int
-	Err  error
-}
+// The causes of a *table.LineError that are to be expected in a log.
+var (
+	ErrNoRequest = errors.New("not an HTTP request, but the proxy's own message or a TCP connection")
+	ErrDamaged   = errors.New("not a whole line of an access log")
+)
 
-func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
-func (e *LineError) Unwrap() error { return e.Err }
+// ErrEmpty is returned for an input with no line in it.
+var ErrEmpty = errors.New("there is no traffic in it")
 
 // Options says how the fields of a log or a table are to be taken.
 type Options struct {
@@ -72,68 +98,31 @@ type Options struct {
 	Known []string
 }
 
-// NewReader reads JSON if the text starts with a brace or a bracket, and otherwise CSV.
+// NewReader tells a log from a table by its first lines. Either may be gzipped.
 func NewReader(input io.Reader, options Options) (Reader, error) {
-	text := &lines{scanner: bufio.NewScanner(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))}
-	text.scanner.Buffer(make([]byte, 64<<10), MaxLineBytes)
-	text.scanner.Split(splitLines)
-	first, err := text.next()
-	text.again = err == nil
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil, errors.New("there is no traffic in it")
-	case err != nil:
-		return nil, err
-	// Envoy's own messages start with a bracket, and may come before its access log.
-	case strings.HasPrefix(first, "{") || strings.HasPrefix(first, "["):
-		return newJSONReader(text, options), nil
-	default:
-		return newTableReader(text, options)
-	}
-}
-
-// lines numbers the lines of a text, and leaves out blank ones.
-type lines struct {
-	scanner *bufio.Scanner
-	number  int
-	last    string
-	// again makes next repeat the last line.
-	again bool
-}
-
-func (l *lines) next() (string, error) {
-	if l.again {
-		l.again = false
-		return strings.TrimSpace(l.last), nil
-	}
-	for {
-		if err := l.advance(); err != nil {
-			return "", err
+	buffered := bufio.NewReader(input)
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, fmt.Errorf("gzip: %w", err)
 		}
-		// Files that were joined keep a byte-order mark at each seam.
-		if line := strings.TrimSpace(strings.TrimPrefix(l.last, "\ufeff")); line != "" {
-			return line, nil
+		buffered = bufio.NewReader(unzipped)
+	}
+	lines := table.NewLines(buffered)
+	for first := lines.Peek(1); len(first) == 0 || strings.TrimSpace(first[0]) == ""; first = lines.Peek(1) {
+		if _, err := lines.Next(); errors.Is(err, io.EOF) {
+			return nil, ErrEmpty
+		} else if err != nil {
+			return nil, err
 		}
 	}
-}
-
-// advance reads one line, blank or not, into last.
-func (l *lines) advance() error {
-	if l.number++; l.scanner.Scan() {
-		l.last = l.scanner.Text()
-		return nil
+	for _, line := range lines.Peek(table.TitleLines) {
+		if format := formatOf(line); format != unknownFormat {
+			return newLogReader(lines, format, options), nil
+		}
+		if hasTimeColumn(line, options) {
+			break
+		}
 	}
-	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than %d MiB; write one request a line", l.number, MaxLineBytes>>20)
-	}
-	return cmp.Or(l.scanner.Err(), io.EOF)
-}
-
-// splitLines is bufio.ScanLines, with a bare carriage return ending a line too.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	head, _, _ := bytes.Cut(data, []byte("\n"))
-	if end := bytes.IndexByte(head, '\r'); end >= 0 && end+1 < len(data) && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
-	}
-	return bufio.ScanLines(data, atEOF)
+	return newTableReader(lines, options)
 }

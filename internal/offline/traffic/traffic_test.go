@@ -44,6 +44,7 @@ func TestEveryWayOfSavingGivesTheSameEvents(t *testing.T) {
 		"typed headings":    strings.Replace(table, "at,account,remote_address,hits", `At,"Account",Remote Address,HITS`, 1),
 		"a repeated header": strings.Replace(table, "2\n", "2\nat,account,remote_address,hits\n", 1),
 		"local time":        strings.Replace(table, "T00:00:02Z", " 01:00:02+01:00", 1),
+		"compact times":     strings.NewReplacer("2027-01-13T00:00:01.5Z", "20270113000001500", "2027-01-13T00:00:02Z", "20270113000002").Replace(table),
 		"no zone":           strings.Replace(table, "T00:00:02Z", " 00:00:02", 1),
 		"seconds":           strings.Replace(objects, `"2027-01-13T00:00:01.5Z"`, "1799798401.5", 1),
 		"nanoseconds":       strings.Replace(objects, `"2027-01-13T00:00:01.5Z"`, "1799798401500000000", 1),
@@ -98,6 +99,11 @@ func TestBadInputNamesItsLineAndCause(t *testing.T) {
 		"at,a\n1,\"two\nlines\"\n2,b,c":                    "line 4: 3 cells under a header of 2",
 		"at,a\n1,b\n2,\"open\n3,c":                         "line 3: extraneous or missing",
 		"at,a\n1,\"" + strings.Repeat("xxxxxxxx\n", 1<<17): "close its quote",
+		"at,account\n46450.41667,a":                        "line 2: the time 46450.41667 looks like a spreadsheet's serial date",
+		"at,account\n20270304,a":                           "line 2: the time 20270304 looks like a date with no time of day",
+		"at,account\n20271304100001,a":                     "line 2: the time is 20271304100001",
+		"at,account\n1,1.20256E+10":                        "line 2: account 1.20256E+10 is a long number that a spreadsheet has rounded",
+		"\x1f\x8bnot gzip at all":                          "gzip",
 		"user,path\nada,/":                                 "--map at=COLUMN",
 		`[{"at": 1}]`:                                      "JSON array",
 		" \n":                                              "no traffic",
@@ -111,6 +117,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"at": 1, "attributes": {"a": ["b", 1]}, "load": {"cpu": 1}}`)
 	f.Add(`{"time": "2027-01-01 00:00:00", "descriptors": [{"entries": [{"key": "k"}], "limit": {"unit": "DAY", "unit_multiplier": 9e9}}]}`)
 	f.Add("title\nat;a\n1;\"b\n\"\n;\n")
+	f.Add(`192.0.2.7 - ada [04/Mar/2027:10:00:01 +0000] "GET /\" HTTP/1.1" 200 512 "-" "Mozilla" "192.0.2.1"`)
+	f.Add(`[2027-01-02T16:47:48.340Z] "GET / HTTP/1.1" 200 - via_upstream - "-" 0 0 4 1 "192.0.2.2" "-" "id" "host" "up" c a b 192.0.2.200:0 - -`)
 	f.Fuzz(func(t *testing.T, text string) {
 		events, _ := readAll(strings.NewReader(text))
 		for _, event := range events {

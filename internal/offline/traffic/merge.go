@@ -1,0 +1,91 @@
+package traffic
+
+import (
+	"container/heap"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Input is a file, or standard input.
+type Input struct {
+	Name string
+	io.Reader
+}
+
+// Merge reads inputs side by side, taking the earliest of their next lines each time. So the logs of
+// several replicas, or of several days, may come in any order. An empty input is passed over.
+func Merge(inputs []Input, options Options) (Reader, error) {
+	m := &merger{several: len(inputs) > 1}
+	for i, input := range inputs {
+		reader, err := NewReader(input, options)
+		if errors.Is(err, ErrEmpty) && m.several {
+			continue
+		} else if err != nil {
+			return nil, named(input.Name, err)
+		}
+		m.waiting = append(m.waiting, &stream{Reader: reader, name: input.Name, order: i})
+	}
+	return m, nil
+}
+
+func named(name string, err error) error {
+	if name == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+type stream struct {
+	Reader
+	name  string
+	order int
+	next  Event
+}
+
+type merger struct {
+	several bool
+	// ready holds the streams whose next event has been read, and waiting the others.
+	ready   byNextEvent
+	waiting []*stream
+}
+
+func (m *merger) Read(e *Event) error {
+	for len(m.waiting) > 0 {
+		s := m.waiting[0]
+		err := s.Read(&s.next)
+		if m.several {
+			s.next.File = s.name
+		}
+		switch {
+		case err == nil:
+			heap.Push(&m.ready, s)
+		case !errors.Is(err, io.EOF):
+			e.reset(s.next.Line, s.next.Bytes)
+			e.File = s.next.File
+			return named(s.name, err)
+		}
+		m.waiting = append(m.waiting[:0], m.waiting[1:]...)
+	}
+	if len(m.ready) == 0 {
+		return io.EOF
+	}
+	s := heap.Pop(&m.ready).(*stream)
+	*e, s.next, m.waiting = s.next, *e, append(m.waiting, s)
+	return nil
+}
+
+type byNextEvent []*stream
+
+func (h byNextEvent) Len() int      { return len(h) }
+func (h byNextEvent) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h byNextEvent) Less(i, j int) bool {
+	order := h[i].next.At.Compare(h[j].next.At)
+	return order < 0 || order == 0 && h[i].order < h[j].order
+}
+func (h *byNextEvent) Push(x any) { *h = append(*h, x.(*stream)) }
+func (h *byNextEvent) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
