@@ -1,0 +1,226 @@
+package suggest
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/weir-rls/weir/internal/offline/simulate"
+	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+// resizer changes the sizes of a policy's limits, and nothing else.
+type resizer struct {
+	Options
+	// limits is in the policy's order.
+	limits []*resized
+}
+
+// resized is one limit. Its quota is 0 if it keeps its size.
+type resized struct {
+	*policy.Limit
+	meter *meter
+	// counted holds the values that a distinct limit has met since its window began.
+	counted map[[2]uint64]bool
+	window  algorithm.Millis
+
+	comment      []string
+	quota, burst float64
+}
+
+func (r *resizer) survey() (*policy.Policy, error) {
+	survey, err := r.compile(r.Files)
+	if err != nil {
+		return nil, err
+	}
+	for _, limit := range survey.Limits {
+		window := limit.Rule.Window
+		if limit.Rule.Kind == algorithm.TokenBucket {
+			// Over a shorter time, a bucket's use is its burst.
+			window.Length = max(window.Length, algorithm.Minute)
+		}
+		limit.Shadow = true
+		r.limits = append(r.limits, &resized{Limit: limit, meter: newMeter(window, limit.Rule.Kind.Fixed() || limit.Rule.Kind.Distinct())})
+	}
+	return survey, nil
+}
+
+func (r *resizer) observe(seen simulate.Observation) {
+	for i := range seen.Decision.Outcomes {
+		// A limit that counts reports is only checked by other calls.
+		if o := &seen.Decision.Outcomes[i]; o.Limit.Index >= 0 && o.Cost > 0 && o.Quota > 0 && !o.Refund {
+			r.limits[o.Limit.Index].observe(o, seen.At, isFailure(seen.Event.Status) && !seen.Decision.Report)
+		}
+	}
+}
+
+func (l *resized) observe(o *engine.Outcome, at algorithm.Millis, failed bool) {
+	// A caller whose limit is scaled tenfold needs a tenth of the unscaled one.
+	key, cost := binary.LittleEndian.Uint64(o.ID[:]), o.Cost.Float()*float64(l.Quota/o.Quota)
+	if l.Distinct != policy.NoAttr {
+		if start, _ := l.Rule.Window.Bounds(at); start != l.window || l.counted == nil {
+			l.window, l.counted = start, map[[2]uint64]bool{}
+		}
+		member := [2]uint64{key, binary.LittleEndian.Uint64(o.Member[:])}
+		if l.counted[member] || len(l.counted) == maxKeys {
+			cost = 0
+		} else {
+			l.counted[member] = true
+		}
+	}
+	l.meter.add(key, at, cost, failed)
+}
+
+func (r *resizer) size(first *simulate.Report, proxy string) (warnings []string, err error) {
+	covered := algorithm.Millis(first.Last.Sub(first.First).Milliseconds())
+	for _, limit := range r.limits {
+		if why := limit.whyKept(covered, proxy != ""); why != "" {
+			limit.comment = []string{"Kept as it was: " + why + "."}
+		} else {
+			limit.size()
+		}
+		limit.meter, limit.counted = nil, nil
+	}
+	if proxy != "" && slices.ContainsFunc(r.limits, (*resized).byAddress) {
+		warnings = append(warnings, proxy)
+	}
+	if warnings = append(warnings, first.Untested...); !slices.ContainsFunc(r.limits, func(l *resized) bool { return l.quota > 0 }) {
+		for _, limit := range r.limits[:min(len(r.limits), maxActions)] {
+			warnings = append(warnings, limit.Name+": "+limit.comment[0])
+		}
+		return nil, errors.New(strings.Join(append([]string{"this traffic can size none of the policy's limits"}, warnings...), "\n  "))
+	}
+	return warnings, nil
+}
+
+func (l *resized) byAddress() bool {
+	if l.Tree != nil {
+		return slices.ContainsFunc(l.Tree.Node.Lineage(), func(n *policy.Node) bool { return n.Key == "remote_address" })
+	}
+	return l.Domain.Feeds("remote_address", l.By...)
+}
+
+// whyKept is empty if the traffic can size the limit.
+func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
+	onSignal := func(clause policy.Clause) bool { return slices.Contains(l.Domain.SignalAttrs(), clause.Attr) }
+	switch keys := len(l.meter.keys); {
+	case l.Quota == 0:
+		return "it has no size"
+	case slices.ContainsFunc(l.When, onSignal):
+		return "it is for callers whom a signal suspects"
+	case keys == 0:
+		return "nothing in the traffic was charged to it"
+	case proxy && l.byAddress():
+		return "the addresses are a proxy's"
+	case 4*covered < 3*l.Rule.Window.Length:
+		return "the traffic covers less than its window"
+	case keys == 1:
+		return fmt.Sprintf("with one counter, abusers cannot be told from the rest. Its peak in %s was %.0f", l.meter.windows[ownSpan].Window, l.meter.keys[0].peak(ownSpan))
+	case keys < leastCallers && l.meter.requests < enoughRequests:
+		return fmt.Sprintf("too little traffic, %s from %s", count(int(l.meter.requests), "request"), count(keys, "key"))
+	default:
+		return ""
+	}
+}
+
+func (l *resized) size() {
+	harmless := float64(harmlessRequests)
+	if len(l.When) > 0 || l.Counts != "" || l.Distinct != policy.NoAttr {
+		harmless = harmlessActions
+	}
+	if l.Distinct != policy.NoAttr {
+		l.meter.cost = l.meter.requests
+	}
+	// The dearest request must fit, though the traffic had none.
+	least := max(largest(&l.Weight)/min(smallest(&l.Scale), 1), l.meter.cost/l.meter.requests*leastActions/2)
+	s := newSample(l.meter, harmless, l.byAddress())
+	l.comment = []string{fmt.Sprintf("It was %s. %s", l.Summary(l.Quota, l.Capacity), s.census("key"))}
+	if l.Rule.Kind == algorithm.TokenBucket {
+		l.quota = roundUp(max(s.limit(ownSpan), least) * float64(l.Rule.Window.Length) / float64(s.windows[ownSpan].Length))
+		l.burst = roundUp(max(s.limit(burstSpan), least))
+		l.comment = append(l.comment, s.percentiles(burstSpan))
+	} else {
+		l.quota = roundUp(max(s.limit(ownSpan), least))
+	}
+	l.comment = append(l.comment, s.percentiles(ownSpan))
+	switch {
+	case l.Distinct != policy.NoAttr:
+		l.quota = min(math.Ceil(l.quota), algorithm.MaxDistinct)
+	case l.Tree != nil:
+		l.quota, l.burst = min(math.Ceil(l.quota), math.MaxUint32), math.Ceil(l.burst)
+	}
+}
+
+func largest(f *policy.Factor) float64 { return extreme(f, math.Max) }
+
+// smallest passes over a scale of 0, which shuts a caller out on purpose.
+func smallest(f *policy.Factor) float64 {
+	return extreme(f, func(a, b float64) float64 { return cmp.Or(min(a, b), max(a, b)) })
+}
+
+func extreme(f *policy.Factor, pick func(a, b float64) float64) float64 {
+	product := f.Number
+	for _, table := range f.Tables {
+		chosen := table.Default
+		for _, row := range table.Rows {
+			chosen = pick(chosen, row.Number)
+		}
+		product *= chosen
+	}
+	return product
+}
+
+func (r *resizer) write(shadow bool, stopped func(domain, limit string) string) (files []policy.File, err error) {
+	for _, file := range r.Files {
+		text, err := newDocument(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, limit := range r.limits {
+			if limit.Pos.File == file.Name && (limit.Tree == nil || !limit.Tree.Unlimited) {
+				if err := limit.write(text, shadow, stopped(limit.Domain.Name, limit.Name)); err != nil {
+					return nil, fmt.Errorf("%s: %w", limit.Pos, err)
+				}
+			}
+		}
+		files = append(files, policy.File{Name: file.Name, Data: []byte(text.String())})
+	}
+	return files, nil
+}
+
+// write leaves a limit that was not resized in shadow if it was there.
+func (l *resized) write(text *document, shadow bool, stopped string) error {
+	owner := text.mappingAt(l.Pos)
+	sized, quotaField, shadowField := owner, "limit", "shadow"
+	if l.Tree != nil {
+		owner = text.mappingAt(l.Tree.Node.Pos)
+		sized, quotaField, shadowField = valueOf(owner, "rate_limit"), "requests_per_unit", "shadow_mode"
+	}
+	if owner == nil {
+		return errors.New("cannot find this limit to rewrite it; write it out in full, with no alias")
+	}
+	lines, resize := l.comment, l.quota > 0
+	if resize && (isShared(sized) || isShared(valueOf(sized, quotaField)) || isShared(valueOf(sized, "burst"))) {
+		resize, lines = false, append(slices.Clip(lines), fmt.Sprintf("Kept as it was, since an anchor shares its size. It would be %s.", amount(l.quota)))
+	}
+	var err error
+	if resize {
+		if err = text.set(sized, quotaField, amount(l.quota)); l.burst > 0 {
+			err = cmp.Or(err, text.set(sized, "burst", amount(l.burst)))
+		}
+	}
+	if shadow || resize && valueOf(owner, shadowField) != nil {
+		err = cmp.Or(err, text.set(owner, shadowField, fmt.Sprint(shadow)))
+	}
+	if resize || !strings.HasSuffix(stopped, "nobody.") {
+		lines = append(slices.Clip(lines), stopped)
+	}
+	text.commentAbove(owner, lines)
+	return err
+}
