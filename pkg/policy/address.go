@@ -36,5 +36,3 @@ func ParseNetwork(text string) (netip.Prefix, bool) {
 	}
 	return network.Masked(), err == nil
 }
-
-func parseAddr(text string) (netip.Addr, bool) { return ParseAddr(text) }

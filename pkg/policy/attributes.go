@@ -145,16 +145,19 @@ func (a *Attributes) derive(attr Attr, derivation *Derivation) {
 	if s.settled = true; derivation.UnlessSent && len(s.values) > 0 {
 		return
 	}
-	for _, source := range derivation.Sources {
+	for i, source := range derivation.Sources {
 		raw := a.Values(source)
-		if len(raw) == 0 {
+		if len(raw) == 0 || len(raw) == 1 && raw[0] == Missing && i < len(derivation.Sources)-1 {
 			continue
 		}
 		from := a.slots[source]
 		// Each value is read before its place is written, so raw may be this very slot's.
 		s.values = s.values[:0]
 		for _, value := range raw {
-			a.add(attr, derivation.Convert(value, a.geography), from.descriptor)
+			if !IsStandIn(value) {
+				value = derivation.Convert(value, a.geography)
+			}
+			a.add(attr, value, from.descriptor)
 		}
 		if len(derivation.Sources) > 1 {
 			s.origin = from.origin

@@ -24,10 +24,10 @@ func NewClause(attr Attr, texts []string) Clause {
 	return clause
 }
 
-// Matches tests one value.
+// Matches tests one value. An unreadable one could be any.
 func (c *Clause) Matches(value string) bool {
 	_, found := c.compiled.first(value)
-	return found
+	return found || value == Unreadable
 }
 
 // Selects is the test for when: and deny:. Of an attribute with several values, any may match.
@@ -41,12 +41,12 @@ func (c Condition) Selects(a *Attributes) bool {
 }
 
 // Exempts is the test for unless: and allow:. All of an attribute's values must match, so that
-// adding a value never lifts a limit. An empty condition exempts nobody.
+// adding or hiding a value never lifts a limit. An empty condition exempts nobody.
 func (c Condition) Exempts(a *Attributes) bool {
 	for i := range c {
 		values := a.Values(c[i].Attr)
 		for _, value := range values {
-			if !c[i].Matches(value) {
+			if IsStandIn(value) || !c[i].Matches(value) {
 				return false
 			}
 		}
@@ -65,6 +65,8 @@ type Index struct {
 	// derived lists the attributes in byAttr that are worked out on demand.
 	derived []Attr
 	always  []int
+	// filed lists, for each Attr, all the conditions in byAttr.
+	filed [][]int
 }
 
 // NewIndex files conditions on the attributes of a domain.
@@ -96,7 +98,7 @@ func NewIndex(domain *Domain, conditions []Condition) Index {
 		return worst
 	}
 
-	index := Index{byAttr: make([]*Patterns, len(attributes.names))}
+	index := Index{byAttr: make([]*Patterns, len(attributes.names)), filed: make([][]int, len(attributes.names))}
 	for number, condition := range conditions {
 		if len(condition) == 0 {
 			index.always = append(index.always, number)
@@ -109,6 +111,7 @@ func NewIndex(domain *Domain, conditions []Condition) Index {
 				index.derived = append(index.derived, clause.Attr)
 			}
 		}
+		index.filed[clause.Attr] = append(index.filed[clause.Attr], number)
 		for _, pattern := range clause.Patterns {
 			index.byAttr[clause.Attr].add(pattern, number)
 		}
@@ -125,7 +128,9 @@ func (x *Index) Candidates(numbers []int, a *Attributes) []int {
 	for _, attr := range a.touched {
 		if filed := x.byAttr[attr]; filed != nil {
 			for _, value := range a.slots[attr].values {
-				numbers = filed.Find(numbers, value)
+				if numbers = filed.Find(numbers, value); value == Unreadable {
+					numbers = append(numbers, x.filed[attr]...)
+				}
 			}
 		}
 	}

@@ -63,6 +63,17 @@ func (t *Table) Lookup(value string) float64 {
 	return t.Default
 }
 
+// extreme is the largest or the smallest number that any value could give.
+func (t *Table) extreme(largest bool) float64 {
+	chosen := t.Default
+	for _, row := range t.Rows {
+		if row.Number > chosen == largest {
+			chosen = row.Number
+		}
+	}
+	return chosen
+}
+
 // Largest is the factor for a call, taking the largest number where an attribute has several values.
 // That is the strict reading of a weight.
 func (f *Factor) Largest(a *Attributes) float64 { return f.product(a, true) }
@@ -76,7 +87,11 @@ func (f *Factor) product(a *Attributes, largest bool) float64 {
 		table := &f.Tables[i]
 		chosen := table.Default
 		for j, value := range a.Values(table.Attr) {
-			if number := table.Lookup(value); j == 0 || number > chosen == largest {
+			number := table.Lookup(value)
+			if value == Unreadable {
+				number = table.extreme(largest)
+			}
+			if j == 0 || number > chosen == largest {
 				chosen = number
 			}
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"crypto/rand"
 	"slices"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -169,6 +170,10 @@ func (m *Matcher) matchKeys(limit *Limit, most int) {
 		match := Match{Limit: limit, Descriptor: descriptor, Key: m.keys[start:]}
 		match.ID = limit.keyID(match.Key, &m.Attributes)
 		for _, member := range members {
+			if member == Unreadable {
+				// It may differ from all that are counted, so it must take a place of its own.
+				member = rand.Text()
+			}
 			if limit.Distinct != NoAttr {
 				match.Member = algorithm.Member(Digest(match.ID, member))
 			}

@@ -20,6 +20,9 @@ const (
 	Unreadable = "(unreadable)"
 )
 
+// IsStandIn reports whether a value is Missing or Unreadable.
+func IsStandIn(value string) bool { return value == Missing || value == Unreadable }
+
 // Request says how a proxy turns an HTTP request into a call. `weir envoy` configures Envoy from it,
 // and its methods give the same answers for a line of an access log.
 type Request struct {
@@ -65,6 +68,7 @@ const (
 	FromMetadata SourceKind = "metadata"
 	FromPeer     SourceKind = "peer"
 	FromSegment  SourceKind = "segment"
+	FromQuery    SourceKind = "query"
 	FromField    SourceKind = "field"
 	FromBody     SourceKind = "body"
 	FromValue    SourceKind = "value"
@@ -145,9 +149,9 @@ func (r *Request) Sources(actions []*Action) []Source {
 // Client gives the client's address. The peer is the other end of the connection, forwardedFor is
 // X-Forwarded-For as the peer sent it, and cdn is the value of the CDN's header.
 func (r *Request) Client(peer, forwardedFor, cdn string) string {
-	client, valid := parseAddr(peer)
+	client, valid := ParseAddr(peer)
 	if hops := strings.Split(forwardedFor, ","); r.TrustedHops > 0 && r.TrustedHops <= len(hops) {
-		if addr, named := parseAddr(strings.TrimSpace(hops[len(hops)-r.TrustedHops])); named {
+		if addr, named := ParseAddr(strings.TrimSpace(hops[len(hops)-r.TrustedHops])); named {
 			client, valid = addr, true
 		}
 	}
@@ -155,7 +159,7 @@ func (r *Request) Client(peer, forwardedFor, cdn string) string {
 		return peer
 	}
 	if r.CDN != nil && slices.ContainsFunc(r.CDN.Networks, func(network netip.Prefix) bool { return network.Contains(client) }) {
-		if addr, named := parseAddr(strings.TrimSpace(cdn)); named {
+		if addr, named := ParseAddr(strings.TrimSpace(cdn)); named {
 			client = addr
 		}
 	}

@@ -54,7 +54,7 @@ func hasSuffixAfter(name, segment string) bool {
 }
 
 // pathReadings gives a path's segments as most servers read it, and then as those do that take an
-// escaped slash for a slash and drop ;parameters, if that differs.
+// escaped slash for a slash and drop ;parameters and outer spaces, if that differs.
 func pathReadings(target string) [][]string {
 	if end := strings.IndexAny(target, "?#"); end >= 0 {
 		target = target[:end]
@@ -62,7 +62,7 @@ func pathReadings(target string) [][]string {
 	plain := resolveDots(target, unescape)
 	loose := resolveDots(strings.Join(plain, "/"), func(segment string) string {
 		name, _, _ := strings.Cut(segment, ";")
-		return name
+		return strings.TrimFunc(name, func(r rune) bool { return r <= ' ' })
 	})
 	if slices.Equal(plain, loose) {
 		return [][]string{plain}
@@ -111,6 +111,10 @@ func lowerASCII(text string) string {
 // Entries gives what a request's line alone tells: its actions, and the attributes that are segments or constants.
 func (r *Request) Entries(actions []*Action, target string) (entries []Entry) {
 	add := func(key, value string) {
+		// Envoy cannot pass on a zero byte.
+		if strings.Contains(value, "\x00") {
+			value = Unreadable
+		}
 		if entry := (Entry{key, value}); !slices.Contains(entries, entry) {
 			entries = append(entries, entry)
 		}

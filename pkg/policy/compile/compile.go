@@ -97,7 +97,7 @@ func (c *compiler) syntaxError(err error, data []byte) {
 }
 
 func (c *compiler) compileDomain(n *yaml.Node) {
-	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "timezone", "signals")
+	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "timezone", "signals", "request")
 	if n.Kind != yaml.MappingNode {
 		return
 	}
@@ -118,6 +118,7 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 	d := c.domain
 	d.Headers = c.boolean(f.get("headers"), "headers", d.Headers)
 	d.Zone = c.zone(f.get("timezone"), d.Zone)
+	c.compileRequest(f.get("request"))
 	c.compileAttributes(f.get("attributes"))
 	if callers := f.get("callers"); callers != nil {
 		d.Callers = c.attrs(callers, "callers")

@@ -22,6 +22,7 @@ func Check(p *policy.Policy) policy.Diagnostics {
 		for _, limit := range domain.Limits {
 			l.checkReach(limit, lists)
 		}
+		l.checkRequest(domain)
 		l.checkTree(domain)
 		l.checkKeys(domain, limits)
 	}
