@@ -372,6 +372,17 @@ components:
       additionalProperties: false
       required: [replica, store, policy, overrides, bans, signals]
       properties:
+        drift:
+          description: Where this replica's calls show that the proxies do not send what the policy expects. Absent if nowhere.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [domain, message]
+            properties:
+              domain: {type: string}
+              attribute: {type: string, description: What has never arrived. Absent if a proxy's configuration is stale.}
+              message: {type: string}
         replica: {type: string}
         store:
           type: object

@@ -8,12 +8,14 @@ import (
 	"log/slog"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/serving/challenge"
+	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -95,7 +97,9 @@ func (s *server) start(ctx context.Context) error {
 	api := &admin.API{
 		Policies: s.policies, Geography: geography, Store: s.store, Log: s.log,
 		Signals: s.startSignals(), Overrides: s.startOverrides(ctx), Gate: challenge.NewGate(secrets), Secrets: secrets,
+		Drift: drift.New(s.metrics.Registry, s.log, time.Now),
 	}
+	observers = append(observers, api.Drift)
 	if s.config.Admin.Addr != "" {
 		api.Live = new(live.Recorder)
 		observers = append(observers, api.Live)

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/operator/ui"
 	"github.com/weir-rls/weir/internal/serving/challenge"
+	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -29,6 +30,7 @@ type API struct {
 	Overrides *overrides.Mirror
 	Live      *live.Recorder
 	Signals   *signals.Signals
+	Drift     *drift.Watcher
 	Gate      *challenge.Gate
 	Secrets   *challenge.Secrets
 	// Log gets a record of each change, at any level, without attribute values. AuditFile gets it with them.

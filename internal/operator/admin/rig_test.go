@@ -14,12 +14,14 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/serving/challenge"
+	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -58,6 +60,7 @@ func newRig(t *testing.T, text string) *rig {
 		Replica: "weir-0", Policies: source.NewHolder(compile.Options{}, quiet), Store: counters, Live: new(live.Recorder),
 		Overrides: overrides.NewMirror(counters.NewTable(overrides.MaxEntries), r.clock.Now, quiet),
 		Signals:   signals.New(signals.Options{Records: counters, Virtual: r.clock.Now, Log: quiet}),
+		Drift:     drift.New(prometheus.NewRegistry(), quiet, r.clock.Now),
 		Gate:      challenge.NewGate(secrets), Secrets: secrets,
 		Log:       slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelError})),
 		AuditFile: slog.NewJSONHandler(&r.auditFile, nil),

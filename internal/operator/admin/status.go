@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/operator/overrides"
+	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -17,6 +18,7 @@ type Status struct {
 	Overrides int             `json:"overrides"`
 	Bans      int             `json:"bans"`
 	Signals   []signals.State `json:"signals"`
+	Drift     []drift.Finding `json:"drift,omitempty"`
 }
 
 // StoreStatus is how the replica stands with its store.
@@ -65,7 +67,7 @@ func (a *API) status(*http.Request) (Status, error) {
 	health := a.Overrides.Health()
 	status := Status{
 		Replica: a.Replica, Store: StoreStatus{Kind: "memory", Healthy: health.Err == nil, SyncedAt: health.SyncedAt, Error: textOf(health.Err)},
-		Overrides: a.Overrides.Count(overrides.Quota), Bans: a.Overrides.Count(overrides.Ban), Signals: a.Signals.States(),
+		Overrides: a.Overrides.Count(overrides.Quota), Bans: a.Overrides.Count(overrides.Ban), Signals: a.Signals.States(), Drift: a.Drift.Findings(),
 	}
 	if shared := a.Store.Status(); shared.Shared {
 		status.Store.Kind, status.Store.Healthy = "redis", status.Store.Healthy && shared.Healthy()

@@ -60,6 +60,9 @@ type promptRisk struct{}
 func (promptRisk) Judge(ctx context.Context, call *signal.Call) (string, bool) {
 	config, risk := policy.SettingsOf[settings](call.Domain), prompt.None
 	for _, text := range call.Attributes.Values(config.From) {
+		if text == policy.Unreadable {
+			return policy.Unreadable, true
+		}
 		risk = max(risk, config.classifier().Classify(text))
 	}
 	profile, available := call.Profile(ctx, call.By)

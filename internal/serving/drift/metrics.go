@@ -1,0 +1,56 @@
+package drift
+
+import (
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+// New returns a watcher with no policy yet, and registers its metrics.
+func New(registry prometheus.Registerer, log *slog.Logger, clock func() time.Time) *Watcher {
+	w := &Watcher{log: log, clock: clock, unread: &unreadCounter{prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "weir_request_unread_total", Help: "Requests in which Envoy found an attribute missing or unreadable.",
+	}, []string{"domain", "attribute", "reason"})}}
+	w.domains.Store(&map[*policy.Domain]*domainWatch{})
+	registry.MustRegister(w.unread, w.collector())
+	return w
+}
+
+type unreadCounter struct{ *prometheus.CounterVec }
+
+func (c *unreadCounter) observe(domain *policy.Domain, attr policy.Attr, values []string) {
+	for _, value := range values {
+		if policy.IsStandIn(value) {
+			c.WithLabelValues(domain.Name, domain.AttrName(attr), strings.Trim(value, "()")).Inc()
+		}
+	}
+}
+
+func (w *Watcher) collector() prometheus.CollectorFunc {
+	stale := prometheus.NewDesc("weir_envoy_config_stale", "1 if an Envoy that was configured for another policy called in the last minute.", []string{"domain"}, nil)
+	absent := prometheus.NewDesc("weir_attribute_never_arrived", "1 if limits need the attribute, and no call has had it since the policy was loaded.", []string{"domain", "attribute"}, nil)
+	gauge := func(desc *prometheus.Desc, set bool, labels ...string) prometheus.Metric {
+		value := 0.0
+		if set {
+			value = 1
+		}
+		return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	return func(out chan<- prometheus.Metric) {
+		for _, watch := range w.watches() {
+			name := strings.ToValidUTF8(watch.domain.Name, "?")
+			out <- gauge(stale, isRecent(watch.staleAt.Load(), w.clock().Unix()), name)
+			overdue := map[string]bool{}
+			for _, need := range watch.needs {
+				overdue[need.sentAs] = overdue[need.sentAs] || need.overdue()
+			}
+			for attribute, set := range overdue {
+				out <- gauge(absent, set, name, strings.ToValidUTF8(attribute, "?"))
+			}
+		}
+	}
+}
