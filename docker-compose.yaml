@@ -17,10 +17,8 @@ services:
     <<: *confined
     image: &envoy envoyproxy/envoy:v1.40.2
     user: &nobody "65532:65532"
-    entrypoint: [bash, /etc/weir/envoy.sh, /etc/weir/envoy.yaml]
-    volumes:
-      - ./deploy/compose/envoy.sh:/etc/weir/envoy.sh:ro
-      - ./examples/envoy/envoy.yaml:/etc/weir/envoy.yaml:ro
+    entrypoint: [envoy, --disable-hot-restart, --log-level, warning, -c, /etc/weir/envoy.yaml]
+    volumes: ["./deploy/compose/envoy.yaml:/etc/weir/envoy.yaml:ro"]
     ports: ["10000:10000"]
     networks: [site, limits]
     depends_on:

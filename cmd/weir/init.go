@@ -1,73 +1,97 @@
 package main
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-rls/weir/configs"
-	"github.com/weir-rls/weir/examples/envoy"
+	"github.com/weir-rls/weir/internal/offline/envoyconfig"
 )
 
 const (
 	starterPolicy = "policy.yaml"
 	starterEnvoy  = "envoy.yaml"
-	// placeholderKey is an Ed25519 public key. Its 32 bytes are plain text, so nobody has its private key.
-	placeholderKey = "placeholder-nobody-can-sign-this"
 )
 
 func initCommand() *cobra.Command {
+	starters := configs.Starters()
 	return &cobra.Command{
-		Use:   "init [DIR]",
+		Use:   "init [site|api|llm] [DIR]",
 		Short: "Write a starter policy and a matching Envoy configuration",
-		Long: "Write " + starterPolicy + " and a matching " + starterEnvoy + " in DIR, or in the current directory.\n" +
-			"If either exists, nothing is written.",
-		Args: cobra.MaximumNArgs(1),
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		Long: `Write ` + starterPolicy + ` and a matching ` + starterEnvoy + ` in DIR, or in the current directory. If either exists, nothing is written.
+
+  site   a public site with a login
+  api    an API with plans, keys, organisations and a monthly quota
+  llm    a gateway to a model server
+
+With none of these, the policy is the whole one that we recommend for a public site. For a directory named site, write ./site.`,
+		Args: cobra.MaximumNArgs(2),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return slices.Sorted(maps.Keys(starters)), cobra.ShellCompDirectiveDefault
+			}
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
 		RunE: func(command *cobra.Command, args []string) error {
+			text := strings.ReplaceAll(configs.EdgePolicy, "configs/policies/edge.yaml", starterPolicy)
+			if len(args) > 0 && starters[args[0]] != "" {
+				text, args = starters[args[0]], args[1:]
+			} else if len(args) > 1 {
+				return fmt.Errorf("there is no starter %q; use site, api or llm", args[0])
+			}
 			dir := filepath.Clean(filepath.Join(args...))
 			if err := os.MkdirAll(dir, 0o755); err != nil {
 				return err
 			}
-			local := strings.NewReplacer("configs/policies/edge.yaml", starterPolicy, "examples/envoy/envoy.yaml", starterEnvoy)
 			policyPath, envoyPath := filepath.Join(dir, starterPolicy), filepath.Join(dir, starterEnvoy)
-			if err := createFile(policyPath, local.Replace(configs.EdgePolicy)); err != nil {
+			if err := createFile(policyPath, text); err != nil {
 				return err
 			}
-			if err := createFile(envoyPath, local.Replace(withoutDemoKey(envoy.Config))); err != nil {
+			notes, err := writeStarterEnvoy(policyPath, envoyPath)
+			if err != nil {
 				return errors.Join(err, os.Remove(policyPath))
 			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), `Wrote %s and %s. With your application on 127.0.0.1:9000:
+			command.SetOut(command.OutOrStdout())
+			command.Printf(`Wrote %s and %s. With your application on 127.0.0.1:9000:
 
   weir serve --policy %[1]q &
   envoy -c %[2]q &
   curl -i http://127.0.0.1:10000/
 
-Every caller is anonymous until you name your identity provider in %[2]s.
+After you change the policy: weir envoy --policy %[1]q > %[2]q
 `, policyPath, envoyPath)
-			return err
+			for _, note := range notes {
+				command.Println("note:", note)
+			}
+			return nil
 		},
 	}
 }
 
-// withoutDemoKey swaps the example's JWT key, with which anyone can forge an account, for one that verifies nothing.
-func withoutDemoKey(config string) string {
-	provider := regexp.MustCompile(`(?s)( +)# DEMO ONLY\..*?inline_string: [^\n]*`)
-	return provider.ReplaceAllString(config, `$1# Nobody can sign for this key, so every caller is anonymous. Replace issuer and
-$1# local_jwks with your identity provider's issuer, audiences and remote_jwks.
-${1}issuer: https://your-identity-provider.invalid
-${1}local_jwks:
-$1  inline_string: '{"keys": [{"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": "`+
-		base64.RawURLEncoding.EncodeToString([]byte(placeholderKey))+`"}]}'`)
+func writeStarterEnvoy(policyPath, envoyPath string) (notes []string, err error) {
+	compiled, err := new(policyReader).load(policyPath)
+	if err != nil {
+		return nil, err
+	}
+	domain, err := compiled.Domain("")
+	if err != nil {
+		return nil, err
+	}
+	options := envoyconfig.Defaults(envoyconfig.Bootstrap)
+	options.Command = "weir envoy --policy " + starterPolicy
+	text, notes, err := envoyconfig.Generate(domain, options)
+	if err != nil {
+		return nil, err
+	}
+	return notes, createFile(envoyPath, text)
 }
 
 // createFile writes a new file whole, or leaves none.

@@ -1,15 +1,31 @@
-# The policy that we recommend for a public site. examples/envoy/envoy.yaml sends its attributes:
-#
-#   account         a verified identity; a login has none
-#   device          the client's own claim, so never a caller's only limit
-#   remote_address  gives ip and subnet, and with --geoip-db also asn
-#   action          page, search, login, sms or chat
-#   target          the user name that a login tries, or the number that an SMS goes to
-#   prompt          the body of a chat request (examples/envoy/prompt.yaml)
-#
+# The policy that we recommend for a public site.
 # Each limit challenges before it refuses, so a person who meets one by accident loses a second.
 # After a change, run: weir audit --policy configs/policies/edge.yaml
 domain: edge
+
+# How Envoy reads a request. After a change, run: weir envoy --policy configs/policies/edge.yaml
+request:
+  trusted_hops: 0  # the load balancers in front of Envoy
+  # Every caller is anonymous until you name your identity provider, or a mesh verifies tokens.
+  # jwt: {issuer: https://id.example.com, jwks: https://id.example.com/jwks.json, cookie: session}
+  attributes:
+    account: {claim: sub}
+    device: {header: x-device-id}  # the client's own claim, so never a caller's only limit
+  actions:
+    search: {path: [/search, /search/*]}
+    login:
+      path: /login
+      without: [account]  # holding one token must not buy more guesses
+      attributes:
+        target: {field: [user, username, email, login, "user[email]"]}
+    sms:
+      path: /sms
+      attributes:
+        target: {field: [to, phone]}
+    chat:
+      path: [/chat, /chat/*, /v1/chat/completions]
+      attributes:
+        prompt: {body: prompt}
 
 attributes:
   caller: {first_of: [account, ip]}

@@ -1,10 +1,13 @@
-# Envoy Gateway's rate limit rules cannot say "delay" or "challenge". This patch has Gateway "eg" ask
-# the Weir chart's Deployment too, in domain "edge". Needs Envoy 1.36 or later.
+# The policy is that of the Helm chart.
+# Asks Weir about each request, in domain "edge". Needs Envoy 1.36 or later.
+# Do not edit this: change the policy, and run
+#
+#   weir envoy --policy policy.yaml --format envoy-gateway
+
+# Envoy Gateway needs extensionApis.enableEnvoyPatchPolicy.
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyPatchPolicy
-metadata:
-  name: weir
-  namespace: default
+metadata: {name: weir, namespace: default}
 spec:
   targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: eg}
   type: JSONPatch
@@ -17,88 +20,765 @@ spec:
         value:
           name: weir
           type: STRICT_DNS
-          dns_lookup_family: V4_PREFERRED
           connect_timeout: 1s
+          load_assignment:
+            cluster_name: weir
+            endpoints:
+              - lb_endpoints: [{endpoint: {address: {socket_address: {address: weir-headless.weir.svc.cluster.local, port_value: 8081}}}}]
+          health_checks:
+            - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+          circuit_breakers: {thresholds: [{max_pending_requests: 100000, max_requests: 100000}]}
           typed_extension_protocol_options:
             envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
               "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
               explicit_http_config: {http2_protocol_options: {}}
-          # Calls past the breaker would pass uncounted.
-          circuit_breakers:
-            thresholds: [{max_requests: 100000, max_pending_requests: 100000}]
+          dns_lookup_family: V4_PREFERRED
+          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          ignore_health_on_host_removal: true
+    - type: type.googleapis.com/envoy.config.cluster.v3.Cluster
+      name: weir-flood
+      operation:
+        op: add
+        path: ""
+        value:
+          name: weir-flood
+          type: STRICT_DNS
+          connect_timeout: 1s
           load_assignment:
-            cluster_name: weir
+            cluster_name: weir-flood
             endpoints:
-              - lb_endpoints:
-                  - endpoint:
-                      address:
-                        socket_address: {address: weir-headless.weir.svc.cluster.local, port_value: 8081}
-
-    # Each filter is added at the router's place, so they run in the order written.
-    - type: &listener-type type.googleapis.com/envoy.config.listener.v3.Listener
-      # NAMESPACE/GATEWAY/LISTENER. With the runtime flag XDSNameSchemeV2 it is like tcp-80.
-      name: &listener default/eg/http
+              - lb_endpoints: [{endpoint: {address: {socket_address: {address: weir-headless.weir.svc.cluster.local, port_value: 8081}}}}]
+          health_checks:
+            - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+          circuit_breakers: {thresholds: [{max_connections: 1, max_pending_requests: 512, max_requests: 100000}]}
+          typed_extension_protocol_options:
+            envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+              "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+              explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 16}}
+          dns_lookup_family: V4_PREFERRED
+          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          ignore_health_on_host_removal: true
+---
+# Each filter is added at the router's place, so they run in the order written.
+# The listener is tcp-80 under the runtime flag XDSNameSchemeV2. The policy for its other name reports ResourceNotFound.
+apiVersion: gateway.envoyproxy.io/v1alpha1
+kind: EnvoyPatchPolicy
+metadata: {name: weir-default-eg-http, namespace: default}
+spec:
+  targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: eg}
+  type: JSONPatch
+  jsonPatches:
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
       operation:
         op: add
-        jsonPath: &router "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
         value:
-          # The fault filter obeys the first such header, so a client's own would cancel its delay.
-          name: weir.strip
-          typed_config: &strip
-            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-            mutations:
-              request_mutations:
-                - remove: x-envoy-fault-delay-request
-                - remove: x-envoy-fault-delay-request-percentage
+          # Finds the action and the attributes. Only the table at its top comes from the policy.
+          name: weir.read
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                local policy = {
+                  page = "page", missing = "(missing)", unreadable = "(unreadable)",
+                  max_values = 4, max_body = 1048576,
+                  strip = {"x-envoy-fault-delay-request", "x-envoy-fault-delay-request-percentage"},
+                  attributes = {
+                    {attribute = "account", kind = "claim", "sub"},
+                    {attribute = "path", kind = "path", ""},
+                    {attribute = "cookie", kind = "passes", "weir_pass_"},
+                  },
+                }
 
-    - type: *listener-type
-      name: *listener
+                ---- readers
+
+                local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
+
+                local function unescape(text)
+                  if not text:find("%", 1, true) then return text end
+                  return (text:gsub("%%(%x%x)", decode_byte))
+                end
+
+                -- Each reader calls found(value) for every value that one of a source's names has.
+                local readers = {}
+
+                function readers.value(_, value, found) found(value) end
+
+                function readers.header(request, name, found)
+                  local headers = request.handle:headers()
+                  for i = 0, headers:getNumValues(name) - 1 do
+                    local value = headers:getAtIndex(name, i)
+                    -- "Bearer" has many spellings, and each would be a new caller.
+                    found(name == "authorization" and value:match("^%a+%s+(.*)") or value)
+                  end
+                end
+
+                function readers.host(request, _, found) found(request.host) end
+
+                function readers.path(request, _, found) found(request.path) end
+
+                -- Leaves a value where the rate limit filters' descriptors look for it.
+                local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+
+                ---- cookies
+
+                local function each_cookie(request, visit)
+                  readers.header(request, "cookie", function(header)
+                    for cookie in header:gmatch("[^;%s][^;]*") do visit(cookie) end
+                  end)
+                end
+
+                function readers.cookie(request, name, found)
+                  each_cookie(request, function(cookie)
+                    local key, value = cookie:match('^([^=%s]*)%s*=%s*"?([^"]*)')
+                    if key and unescape(key) == name then found(unescape(value):match("^.*%S")) end
+                  end)
+                end
+
+                -- Weir's own cookies, which hold the passes for its challenges.
+                function readers.passes(request, prefix, found)
+                  if not (request.handle:headers():get("cookie") or ""):find(prefix, 1, true) then return end
+                  local passes = {}
+                  each_cookie(request, function(cookie)
+                    if cookie:sub(1, #prefix) == prefix then passes[#passes + 1] = cookie end
+                  end)
+                  found(table.concat(passes, "; "))
+                end
+
+                ---- verified
+
+                local function found_each(value, found)
+                  if type(value) == "table" then
+                    for _, item in ipairs(value) do found_each(item, found) end
+                  elseif type(value) == "number" and value % 1 == 0 then
+                    found(string.format("%.0f", value))
+                  elseif value ~= nil then
+                    found(tostring(value))
+                  end
+                end
+
+                -- A name with dots is a key of its own, as a URL is, or else a way into nested objects.
+                local function look_up(object, name)
+                  if object[name] ~= nil then return object[name] end
+                  for key in name:gmatch("[^.]+") do
+                    if type(object) ~= "table" then return nil end
+                    object = object[key]
+                  end
+                  return object
+                end
+
+                local function metadata_of(request, filter) return request.handle:streamInfo():dynamicMetadata():get(filter) end
+
+                -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
+                function readers.claim(request, name, found)
+                  local tokens = metadata_of(request, "envoy.filters.http.jwt_authn")
+                  if not tokens then return end
+                  for _, claims in pairs(tokens) do
+                    if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
+                      found_each(look_up(claims, name), found)
+                    end
+                  end
+                end
+
+                function readers.metadata(request, name, found)
+                  found_each(look_up(metadata_of(request, "envoy.filters.http.ext_authz") or {}, name), found)
+                end
+
+                function readers.peer(request, part, found)
+                  local tls = request.handle:streamInfo():downstreamSslConnection()
+                  if not tls then return end
+                  if part == "uri" then found_each(tls:uriSanPeerCertificate(), found) end
+                  if part == "dns" then found_each(tls:dnsSansPeerCertificate(), found) end
+                  if part == "subject" then found(tls:subjectPeerCertificate()) end
+                end
+
+                ---- request
+
+                -- Keeps an attribute's different values. Of too many, the last stays, since applications take the first or the last.
+                local function keep(values, value)
+                  for _, known in ipairs(values) do
+                    if known == value then return end
+                  end
+                  if #values < policy.max_values then
+                    values[#values + 1] = value
+                  else
+                    values[#values - 1], values[#values] = policy.unreadable, value
+                  end
+                end
+
+                local function send_values(request, attribute, values)
+                  for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
+                  if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                end
+
+                local function read(request, source)
+                  -- Two actions may each give the attribute.
+                  local values = request.values[source.attribute] or {}
+                  local function found(value)
+                    if not value or value == "" then return end
+                    -- Envoy cuts metadata at a zero byte, as only some applications do.
+                    if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
+                    keep(values, value)
+                  end
+                  for _, name in ipairs(source) do readers[source.kind](request, name, found) end
+                  if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                  if #values == 0 then return end
+                  request.values[source.attribute] = values
+                  send_values(request, source.attribute, values)
+                end
+
+                local function sources_of(actions)
+                  if not actions[1] then return policy.attributes end
+                  local sources, names = {}, {}
+                  for _, source in ipairs(policy.attributes) do
+                    local wanted = true
+                    for _, action in ipairs(actions) do wanted = wanted and not (action.without and action.without[source.attribute]) end
+                    if wanted then sources[#sources + 1] = source end
+                  end
+                  for i, action in ipairs(actions) do
+                    for _, source in ipairs(action.attributes or {}) do sources[#sources + 1] = source end
+                    names[i] = action.name
+                  end
+                  names.attribute, names.kind = "action", "value"
+                  table.insert(sources, 1, names)
+                  return sources
+                end
+
+                function envoy_on_request(handle)
+                  local headers = handle:headers()
+                  -- The fault filter obeys the first such header, so a client's own would cancel its delay.
+                  for _, name in ipairs(policy.strip) do
+                    if headers:get(name) then headers:remove(name) end
+                  end
+
+                  local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
+                  request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+                  if policy.reads_host then
+                    request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
+                  end
+                  request.actions = policy.actions and find_actions(request) or {}
+                  if not request.actions[1] then send(handle, "action", policy.page) end
+                  for _, action in ipairs(request.actions) do
+                    if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+                  end
+
+                  local from_body
+                  for _, source in ipairs(sources_of(request.actions)) do
+                    if source.kind == "field" or source.kind == "body" then
+                      from_body = from_body or {}
+                      from_body[#from_body + 1] = source
+                    else
+                      read(request, source)
+                    end
+                  end
+                  if not from_body then return end
+                  read_body(request, from_body)
+                  for _, source in ipairs(from_body) do read(request, source) end
+                end
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
       operation:
         op: add
-        jsonPath: *router
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
         value:
-          name: weir.ratelimit
+          # Refuses nothing. It marks what one address sends past this rate.
+          name: weir.mark_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+            stat_prefix: weir_flood
+            token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}
+            filter_enabled: {default_value: {numerator: 100}}
+            request_headers_to_add_when_not_enforced: [{header: {key: x-weir-flood, value: "true"}}]
+            descriptors: [{entries: [{key: masked_remote_address}], token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}}]
+            always_consume_default_token_bucket: false
+            rate_limits: [{actions: [{masked_remote_address: {v6_prefix_mask_len: 64}}]}]
+            max_dynamic_descriptors: 10000
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Asks Weir about marked requests, and refuses them if it cannot answer.
+          name: weir.ask_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+            domain: edge
+            timeout: 5s
+            failure_mode_deny: true
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir-flood}}, transport_api_version: V3}
+            status_on_error: {code: TooManyRequests}
+            stat_prefix: weir_flood
+            rate_limits:
+              - actions:
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {remote_address: {}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: path, metadata_key: {key: weir, path: [{key: path}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Asks Weir about other requests, and lets them pass if it cannot answer.
+          name: weir.ask
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
             domain: edge
             timeout: 0.25s
-            failure_mode_deny: false
-            rate_limit_service:
-              transport_api_version: V3
-              grpc_service: {envoy_grpc: {cluster_name: weir}}
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir}}, transport_api_version: V3}
             rate_limits:
               - actions:
-                  # The subject of a token that a SecurityPolicy's JWT provider "accounts" has verified.
-                  - metadata:
-                      descriptor_key: account
-                      metadata_key:
-                        key: envoy.filters.http.jwt_authn
-                        path: [{key: accounts}, {key: sub}]
-                      skip_if_absent: true
-                  - remote_address: {}
-                  - request_headers: {descriptor_key: path, header_name: ":path", skip_if_absent: true}
-              - actions: [{request_headers: {descriptor_key: cookie, header_name: cookie}}]
-              - actions: [{request_headers: {descriptor_key: method, header_name: ":method"}}]
-              - actions: [{request_headers: {descriptor_key: accept, header_name: accept}}]
-
-    - type: *listener-type
-      name: *listener
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {remote_address: {}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: path, metadata_key: {key: weir, path: [{key: path}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
       operation:
         op: add
-        jsonPath: *router
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
         value:
+          # Holds a request for as long as Weir says.
           name: weir.delay
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
             delay: {header_delay: {}, percentage: {numerator: 100}}
-            disable_downstream_cluster_stats: true
             delay_percent_runtime: weir.delay.percent
             delay_duration_runtime: weir.delay.ms
-
-    # Keeps an Envoy further along from delaying the request again.
-    - type: *listener-type
-      name: *listener
+            disable_downstream_cluster_stats: true
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
       operation:
         op: add
-        jsonPath: *router
-        value: {name: weir.strip_again, typed_config: *strip}
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Keeps an Envoy further along from acting on these again.
+          name: weir.strip
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+            mutations: {request_mutations: [{remove: x-envoy-fault-delay-request}, {remove: x-weir-flood}]}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
+      operation:
+        op: add
+        jsonPath: "..filters[?(@.name == 'envoy.filters.network.http_connection_manager')].typed_config"
+        path: "/access_log/-"
+        value:
+          name: envoy.access_loggers.stdout
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+            log_format:
+              json_format:
+                action: "%DYNAMIC_METADATA(weir:action)%"
+                attributes: {account: "%DYNAMIC_METADATA(weir:account)%"}
+                client: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
+                duration_ms: "%DURATION%"
+                flags: "%RESPONSE_FLAGS%"
+                host: "%REQ(:AUTHORITY)%"
+                limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%"
+                method: "%REQ(:METHOD)%"
+                path: "%PATH(NQ)%"
+                status: "%RESPONSE_CODE%"
+                time: "%START_TIME%"
+                verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
+---
+# Each filter is added at the router's place, so they run in the order written.
+# The listener is tcp-80 under the runtime flag XDSNameSchemeV2. The policy for its other name reports ResourceNotFound.
+apiVersion: gateway.envoyproxy.io/v1alpha1
+kind: EnvoyPatchPolicy
+metadata: {name: weir-tcp-80, namespace: default}
+spec:
+  targetRef: {group: gateway.networking.k8s.io, kind: Gateway, name: eg}
+  type: JSONPatch
+  jsonPatches:
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Finds the action and the attributes. Only the table at its top comes from the policy.
+          name: weir.read
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                local policy = {
+                  page = "page", missing = "(missing)", unreadable = "(unreadable)",
+                  max_values = 4, max_body = 1048576,
+                  strip = {"x-envoy-fault-delay-request", "x-envoy-fault-delay-request-percentage"},
+                  attributes = {
+                    {attribute = "account", kind = "claim", "sub"},
+                    {attribute = "path", kind = "path", ""},
+                    {attribute = "cookie", kind = "passes", "weir_pass_"},
+                  },
+                }
+
+                ---- readers
+
+                local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
+
+                local function unescape(text)
+                  if not text:find("%", 1, true) then return text end
+                  return (text:gsub("%%(%x%x)", decode_byte))
+                end
+
+                -- Each reader calls found(value) for every value that one of a source's names has.
+                local readers = {}
+
+                function readers.value(_, value, found) found(value) end
+
+                function readers.header(request, name, found)
+                  local headers = request.handle:headers()
+                  for i = 0, headers:getNumValues(name) - 1 do
+                    local value = headers:getAtIndex(name, i)
+                    -- "Bearer" has many spellings, and each would be a new caller.
+                    found(name == "authorization" and value:match("^%a+%s+(.*)") or value)
+                  end
+                end
+
+                function readers.host(request, _, found) found(request.host) end
+
+                function readers.path(request, _, found) found(request.path) end
+
+                -- Leaves a value where the rate limit filters' descriptors look for it.
+                local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+
+                ---- cookies
+
+                local function each_cookie(request, visit)
+                  readers.header(request, "cookie", function(header)
+                    for cookie in header:gmatch("[^;%s][^;]*") do visit(cookie) end
+                  end)
+                end
+
+                function readers.cookie(request, name, found)
+                  each_cookie(request, function(cookie)
+                    local key, value = cookie:match('^([^=%s]*)%s*=%s*"?([^"]*)')
+                    if key and unescape(key) == name then found(unescape(value):match("^.*%S")) end
+                  end)
+                end
+
+                -- Weir's own cookies, which hold the passes for its challenges.
+                function readers.passes(request, prefix, found)
+                  if not (request.handle:headers():get("cookie") or ""):find(prefix, 1, true) then return end
+                  local passes = {}
+                  each_cookie(request, function(cookie)
+                    if cookie:sub(1, #prefix) == prefix then passes[#passes + 1] = cookie end
+                  end)
+                  found(table.concat(passes, "; "))
+                end
+
+                ---- verified
+
+                local function found_each(value, found)
+                  if type(value) == "table" then
+                    for _, item in ipairs(value) do found_each(item, found) end
+                  elseif type(value) == "number" and value % 1 == 0 then
+                    found(string.format("%.0f", value))
+                  elseif value ~= nil then
+                    found(tostring(value))
+                  end
+                end
+
+                -- A name with dots is a key of its own, as a URL is, or else a way into nested objects.
+                local function look_up(object, name)
+                  if object[name] ~= nil then return object[name] end
+                  for key in name:gmatch("[^.]+") do
+                    if type(object) ~= "table" then return nil end
+                    object = object[key]
+                  end
+                  return object
+                end
+
+                local function metadata_of(request, filter) return request.handle:streamInfo():dynamicMetadata():get(filter) end
+
+                -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
+                function readers.claim(request, name, found)
+                  local tokens = metadata_of(request, "envoy.filters.http.jwt_authn")
+                  if not tokens then return end
+                  for _, claims in pairs(tokens) do
+                    if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
+                      found_each(look_up(claims, name), found)
+                    end
+                  end
+                end
+
+                function readers.metadata(request, name, found)
+                  found_each(look_up(metadata_of(request, "envoy.filters.http.ext_authz") or {}, name), found)
+                end
+
+                function readers.peer(request, part, found)
+                  local tls = request.handle:streamInfo():downstreamSslConnection()
+                  if not tls then return end
+                  if part == "uri" then found_each(tls:uriSanPeerCertificate(), found) end
+                  if part == "dns" then found_each(tls:dnsSansPeerCertificate(), found) end
+                  if part == "subject" then found(tls:subjectPeerCertificate()) end
+                end
+
+                ---- request
+
+                -- Keeps an attribute's different values. Of too many, the last stays, since applications take the first or the last.
+                local function keep(values, value)
+                  for _, known in ipairs(values) do
+                    if known == value then return end
+                  end
+                  if #values < policy.max_values then
+                    values[#values + 1] = value
+                  else
+                    values[#values - 1], values[#values] = policy.unreadable, value
+                  end
+                end
+
+                local function send_values(request, attribute, values)
+                  for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
+                  if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                end
+
+                local function read(request, source)
+                  -- Two actions may each give the attribute.
+                  local values = request.values[source.attribute] or {}
+                  local function found(value)
+                    if not value or value == "" then return end
+                    -- Envoy cuts metadata at a zero byte, as only some applications do.
+                    if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
+                    keep(values, value)
+                  end
+                  for _, name in ipairs(source) do readers[source.kind](request, name, found) end
+                  if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                  if #values == 0 then return end
+                  request.values[source.attribute] = values
+                  send_values(request, source.attribute, values)
+                end
+
+                local function sources_of(actions)
+                  if not actions[1] then return policy.attributes end
+                  local sources, names = {}, {}
+                  for _, source in ipairs(policy.attributes) do
+                    local wanted = true
+                    for _, action in ipairs(actions) do wanted = wanted and not (action.without and action.without[source.attribute]) end
+                    if wanted then sources[#sources + 1] = source end
+                  end
+                  for i, action in ipairs(actions) do
+                    for _, source in ipairs(action.attributes or {}) do sources[#sources + 1] = source end
+                    names[i] = action.name
+                  end
+                  names.attribute, names.kind = "action", "value"
+                  table.insert(sources, 1, names)
+                  return sources
+                end
+
+                function envoy_on_request(handle)
+                  local headers = handle:headers()
+                  -- The fault filter obeys the first such header, so a client's own would cancel its delay.
+                  for _, name in ipairs(policy.strip) do
+                    if headers:get(name) then headers:remove(name) end
+                  end
+
+                  local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
+                  request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+                  if policy.reads_host then
+                    request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
+                  end
+                  request.actions = policy.actions and find_actions(request) or {}
+                  if not request.actions[1] then send(handle, "action", policy.page) end
+                  for _, action in ipairs(request.actions) do
+                    if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+                  end
+
+                  local from_body
+                  for _, source in ipairs(sources_of(request.actions)) do
+                    if source.kind == "field" or source.kind == "body" then
+                      from_body = from_body or {}
+                      from_body[#from_body + 1] = source
+                    else
+                      read(request, source)
+                    end
+                  end
+                  if not from_body then return end
+                  read_body(request, from_body)
+                  for _, source in ipairs(from_body) do read(request, source) end
+                end
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Refuses nothing. It marks what one address sends past this rate.
+          name: weir.mark_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+            stat_prefix: weir_flood
+            token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}
+            filter_enabled: {default_value: {numerator: 100}}
+            request_headers_to_add_when_not_enforced: [{header: {key: x-weir-flood, value: "true"}}]
+            descriptors: [{entries: [{key: masked_remote_address}], token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}}]
+            always_consume_default_token_bucket: false
+            rate_limits: [{actions: [{masked_remote_address: {v6_prefix_mask_len: 64}}]}]
+            max_dynamic_descriptors: 10000
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Asks Weir about marked requests, and refuses them if it cannot answer.
+          name: weir.ask_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+            domain: edge
+            timeout: 5s
+            failure_mode_deny: true
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir-flood}}, transport_api_version: V3}
+            status_on_error: {code: TooManyRequests}
+            stat_prefix: weir_flood
+            rate_limits:
+              - actions:
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {remote_address: {}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: path, metadata_key: {key: weir, path: [{key: path}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Asks Weir about other requests, and lets them pass if it cannot answer.
+          name: weir.ask
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+            domain: edge
+            timeout: 0.25s
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir}}, transport_api_version: V3}
+            rate_limits:
+              - actions:
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {remote_address: {}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: path, metadata_key: {key: weir, path: [{key: path}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7bedf33c"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Holds a request for as long as Weir says.
+          name: weir.delay
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+            delay: {header_delay: {}, percentage: {numerator: 100}}
+            delay_percent_runtime: weir.delay.percent
+            delay_duration_runtime: weir.delay.ms
+            disable_downstream_cluster_stats: true
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..http_filters[?(@.name == 'envoy.filters.http.router')]"
+        value:
+          # Keeps an Envoy further along from acting on these again.
+          name: weir.strip
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+            mutations: {request_mutations: [{remove: x-envoy-fault-delay-request}, {remove: x-weir-flood}]}
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..filters[?(@.name == 'envoy.filters.network.http_connection_manager')].typed_config"
+        path: "/access_log/-"
+        value:
+          name: envoy.access_loggers.stdout
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+            log_format:
+              json_format:
+                action: "%DYNAMIC_METADATA(weir:action)%"
+                attributes: {account: "%DYNAMIC_METADATA(weir:account)%"}
+                client: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
+                duration_ms: "%DURATION%"
+                flags: "%RESPONSE_FLAGS%"
+                host: "%REQ(:AUTHORITY)%"
+                limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%"
+                method: "%REQ(:METHOD)%"
+                path: "%PATH(NQ)%"
+                status: "%RESPONSE_CODE%"
+                time: "%START_TIME%"
+                verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"

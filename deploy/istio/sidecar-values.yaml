@@ -2,6 +2,10 @@
 extraPolicies:
   mesh: |
     domain: mesh
+    request:
+      attributes:
+        service: {value: httpbin}
+        workload: {peer: uri}  # the caller's SPIFFE ID; absent without mutual TLS
     attributes:
       caller: {first_of: [workload, ip]}
     limits:

@@ -1,85 +1,473 @@
-# Makes one workload's sidecar ask Weir about every inbound request, in domain "mesh".
-# sidecar-values.yaml has its policy and lets it through the network policy. Needs Istio 1.25 or later.
+# The policy is that of sidecar-values.yaml.
+# Asks Weir about each request, in domain "mesh". Needs Envoy 1.36 or later.
+# Do not edit this: change the policy, and run
+#
+#   weir envoy --policy policy.yaml --format istio --selector app=httpbin --sidecar
+
+# The chart's networkPolicy.proxies must name this namespace and these labels.
+# Each filter goes just before the router, so they run in the order written.
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
-metadata:
-  name: weir-httpbin
-  namespace: default
+metadata: {name: weir-httpbin, namespace: default}
 spec:
-  workloadSelector:
-    labels: {app: httpbin}
-  # As in gateway.yaml: strip, ask, delay.
+  workloadSelector: {labels: {app: httpbin}}
   configPatches:
-    # A sidecar takes remote_address from X-Forwarded-For, which the caller writes. So the caller is
-    # named here from the connection, in headers that it cannot supply.
     - applyTo: HTTP_FILTER
-      match: &router
+      match:
         context: SIDECAR_INBOUND
         listener:
-          filterChain:
-            filter:
-              name: envoy.filters.network.http_connection_manager
-              subFilter: {name: envoy.filters.http.router}
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
       patch:
         operation: INSERT_BEFORE
         value:
-          name: weir.strip
+          # Finds the action and the attributes. Only the table at its top comes from the policy.
+          name: weir.read
           typed_config:
-            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-            mutations:
-              request_mutations:
-                - remove: x-envoy-fault-delay-request
-                - remove: x-envoy-fault-delay-request-percentage
-                - remove: x-weir-workload
-                - remove: x-weir-peer
-                - append: {header: {key: x-weir-workload, value: "%DOWNSTREAM_PEER_URI_SAN%"}}
-                - append: {header: {key: x-weir-peer, value: "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT%"}}
+            "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                local policy = {
+                  page = "page", missing = "(missing)", unreadable = "(unreadable)",
+                  max_values = 4, max_body = 1048576,
+                  strip = {"x-envoy-fault-delay-request", "x-envoy-fault-delay-request-percentage"},
+                  sidecar = true,
+                  attributes = {
+                    {attribute = "service", kind = "value", "httpbin"},
+                    {attribute = "workload", kind = "peer", "uri"},
+                    {attribute = "remote_address", kind = "client", "address"},
+                    {attribute = "client.host", kind = "client", "host"},
+                  },
+                }
 
+                ---- readers
+
+                local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
+
+                local function unescape(text)
+                  if not text:find("%", 1, true) then return text end
+                  return (text:gsub("%%(%x%x)", decode_byte))
+                end
+
+                -- Each reader calls found(value) for every value that one of a source's names has.
+                local readers = {}
+
+                function readers.value(_, value, found) found(value) end
+
+                function readers.header(request, name, found)
+                  local headers = request.handle:headers()
+                  for i = 0, headers:getNumValues(name) - 1 do
+                    local value = headers:getAtIndex(name, i)
+                    -- "Bearer" has many spellings, and each would be a new caller.
+                    found(name == "authorization" and value:match("^%a+%s+(.*)") or value)
+                  end
+                end
+
+                function readers.host(request, _, found) found(request.host) end
+
+                function readers.path(request, _, found) found(request.path) end
+
+                -- Leaves a value where the rate limit filters' descriptors look for it.
+                local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+
+                ---- verified
+
+                local function found_each(value, found)
+                  if type(value) == "table" then
+                    for _, item in ipairs(value) do found_each(item, found) end
+                  elseif type(value) == "number" and value % 1 == 0 then
+                    found(string.format("%.0f", value))
+                  elseif value ~= nil then
+                    found(tostring(value))
+                  end
+                end
+
+                -- A name with dots is a key of its own, as a URL is, or else a way into nested objects.
+                local function look_up(object, name)
+                  if object[name] ~= nil then return object[name] end
+                  for key in name:gmatch("[^.]+") do
+                    if type(object) ~= "table" then return nil end
+                    object = object[key]
+                  end
+                  return object
+                end
+
+                local function metadata_of(request, filter) return request.handle:streamInfo():dynamicMetadata():get(filter) end
+
+                -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
+                function readers.claim(request, name, found)
+                  local tokens = metadata_of(request, "envoy.filters.http.jwt_authn")
+                  if not tokens then return end
+                  for _, claims in pairs(tokens) do
+                    if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
+                      found_each(look_up(claims, name), found)
+                    end
+                  end
+                end
+
+                function readers.metadata(request, name, found)
+                  found_each(look_up(metadata_of(request, "envoy.filters.http.ext_authz") or {}, name), found)
+                end
+
+                function readers.peer(request, part, found)
+                  local tls = request.handle:streamInfo():downstreamSslConnection()
+                  if not tls then return end
+                  if part == "uri" then found_each(tls:uriSanPeerCertificate(), found) end
+                  if part == "dns" then found_each(tls:dnsSansPeerCertificate(), found) end
+                  if part == "subject" then found(tls:subjectPeerCertificate()) end
+                end
+
+                ---- address
+
+                local IPV4_MAPPED = "00000000000000000000ffff"
+
+                local function ipv4_hex(text)
+                  local parts = {text:match("^(%d+)%.(%d+)%.(%d+)%.(%d+)$")}
+                  for i, part in ipairs(parts) do
+                    if tonumber(part) > 255 or part:find("^0.") then return nil end
+                    parts[i] = string.format("%02x", tonumber(part))
+                  end
+                  return parts[1] and table.concat(parts)
+                end
+
+                local function groups_hex(text)
+                  local hex = ""
+                  if text == "" then return hex end
+                  for group in (text .. ":"):gmatch("([^:]*):") do
+                    local digits = group:find("^%x%x?%x?%x?$") and ("000" .. group:lower()):sub(-4) or ipv4_hex(group)
+                    if not digits then return nil end
+                    hex = hex .. digits
+                  end
+                  return hex
+                end
+
+                local function ipv6_hex(text)
+                  local before, after = text:match("^(.-)::(.*)$")
+                  local head, tail = groups_hex(before or text), groups_hex(after or "")
+                  if head and tail and (before and #head + #tail < 32 or not before and #head == 32) then
+                    return head .. ("0"):rep(32 - #head - #tail) .. tail
+                  end
+                end
+
+                -- Gives an address without its port, and as 32 hex digits, or nil.
+                local function parse_address(text)
+                  text = text and #text <= 80 and text:match("^%s*(%S+)%s*$")
+                  if not text then return nil end
+                  text = text:match("^%[(.*)%]:%d+$") or text:match("^([%d.]+):%d+$") or text
+                  local ipv4 = ipv4_hex(text)
+                  local hex = ipv4 and IPV4_MAPPED .. ipv4 or ipv6_hex(text)
+                  return hex and {text = text, hex = hex}
+                end
+
+                local function client_address(handle)
+                  local info, headers = handle:streamInfo(), handle:headers()
+                  -- A sidecar takes its remote address from X-Forwarded-For, which the caller writes.
+                  local client = parse_address(policy.sidecar and info:downstreamDirectRemoteAddress() or info:downstreamRemoteAddress())
+                  if policy.trusted_hops then
+                    local hops = {}
+                    for hop in ((headers:get("x-forwarded-for") or "") .. ","):gmatch("([^,]*),") do hops[#hops + 1] = hop end
+                    -- Any other Envoy has appended its peer.
+                    client = parse_address(hops[#hops - policy.trusted_hops + (policy.sidecar and 1 or 0)]) or client
+                  end
+                  for _, range in ipairs(client and policy.cdn_networks or {}) do
+                    if range[1] <= client.hex and client.hex <= range[2] then return parse_address(headers:get(policy.cdn_header)) or client end
+                  end
+                  return client
+                end
+
+                function readers.client(request, part, found)
+                  request.client = request.client or client_address(request.handle)
+                  local client = request.client
+                  if not client then return end
+                  if part == "address" then found(client.text) end
+                  -- One host has a whole /64 of IPv6.
+                  if part == "host" then found(client.hex:sub(1, 24) == IPV4_MAPPED and client.hex or client.hex:sub(1, 16)) end
+                end
+
+                ---- request
+
+                -- Keeps an attribute's different values. Of too many, the last stays, since applications take the first or the last.
+                local function keep(values, value)
+                  for _, known in ipairs(values) do
+                    if known == value then return end
+                  end
+                  if #values < policy.max_values then
+                    values[#values + 1] = value
+                  else
+                    values[#values - 1], values[#values] = policy.unreadable, value
+                  end
+                end
+
+                local function send_values(request, attribute, values)
+                  for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
+                  if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                end
+
+                local function read(request, source)
+                  -- Two actions may each give the attribute.
+                  local values = request.values[source.attribute] or {}
+                  local function found(value)
+                    if not value or value == "" then return end
+                    -- Envoy cuts metadata at a zero byte, as only some applications do.
+                    if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
+                    keep(values, value)
+                  end
+                  for _, name in ipairs(source) do readers[source.kind](request, name, found) end
+                  if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                  if #values == 0 then return end
+                  request.values[source.attribute] = values
+                  send_values(request, source.attribute, values)
+                end
+
+                local function sources_of(actions)
+                  if not actions[1] then return policy.attributes end
+                  local sources, names = {}, {}
+                  for _, source in ipairs(policy.attributes) do
+                    local wanted = true
+                    for _, action in ipairs(actions) do wanted = wanted and not (action.without and action.without[source.attribute]) end
+                    if wanted then sources[#sources + 1] = source end
+                  end
+                  for i, action in ipairs(actions) do
+                    for _, source in ipairs(action.attributes or {}) do sources[#sources + 1] = source end
+                    names[i] = action.name
+                  end
+                  names.attribute, names.kind = "action", "value"
+                  table.insert(sources, 1, names)
+                  return sources
+                end
+
+                function envoy_on_request(handle)
+                  local headers = handle:headers()
+                  -- The fault filter obeys the first such header, so a client's own would cancel its delay.
+                  for _, name in ipairs(policy.strip) do
+                    if headers:get(name) then headers:remove(name) end
+                  end
+
+                  local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
+                  request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+                  if policy.reads_host then
+                    request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
+                  end
+                  request.actions = policy.actions and find_actions(request) or {}
+                  if not request.actions[1] then send(handle, "action", policy.page) end
+                  for _, action in ipairs(request.actions) do
+                    if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+                  end
+
+                  local from_body
+                  for _, source in ipairs(sources_of(request.actions)) do
+                    if source.kind == "field" or source.kind == "body" then
+                      from_body = from_body or {}
+                      from_body[#from_body + 1] = source
+                    else
+                      read(request, source)
+                    end
+                  end
+                  if not from_body then return end
+                  read_body(request, from_body)
+                  for _, source in ipairs(from_body) do read(request, source) end
+                end
     - applyTo: HTTP_FILTER
-      match: *router
+      match:
+        context: SIDECAR_INBOUND
+        listener:
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
       patch:
         operation: INSERT_BEFORE
         value:
-          name: weir.ratelimit
+          # Refuses nothing. It marks what one address sends past this rate.
+          name: weir.mark_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+            stat_prefix: weir_flood
+            token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}
+            filter_enabled: {default_value: {numerator: 100}}
+            request_headers_to_add_when_not_enforced: [{header: {key: x-weir-flood, value: "true"}}]
+            descriptors: [{entries: [{key: masked_remote_address}], token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}}]
+            always_consume_default_token_bucket: false
+            rate_limits:
+              - {actions: [{metadata: {descriptor_key: masked_remote_address, metadata_key: {key: weir, path: [{key: client.host}]}}}]}
+            max_dynamic_descriptors: 10000
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_INBOUND
+        listener:
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
+      patch:
+        operation: INSERT_BEFORE
+        value:
+          # Asks Weir about marked requests, and refuses them if it cannot answer.
+          name: weir.ask_flood
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+            domain: mesh
+            timeout: 5s
+            failure_mode_deny: true
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir-flood}}, transport_api_version: V3}
+            status_on_error: {code: TooManyRequests}
+            stat_prefix: weir_flood
+            rate_limits:
+              - actions:
+                  - header_value_match:
+                      descriptor_value: "7e788cf6"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload}]}, skip_if_absent: true}}
+                  - metadata: {descriptor_key: remote_address, metadata_key: {key: weir, path: [{key: remote_address}]}, skip_if_absent: true}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7e788cf6"
+                      descriptor_key: weir_config
+                      expect_match: true
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.4}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.4}]}, skip_if_absent: true}}
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_INBOUND
+        listener:
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
+      patch:
+        operation: INSERT_BEFORE
+        value:
+          # Asks Weir about other requests, and lets them pass if it cannot answer.
+          name: weir.ask
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
             domain: mesh
             timeout: 0.25s
-            failure_mode_deny: false
-            rate_limit_service:
-              transport_api_version: V3
-              grpc_service:
-                # A Sidecar resource that narrows egress must keep this host.
-                envoy_grpc:
-                  cluster_name: outbound|8081||weir.weir.svc.cluster.local
-                  authority: weir.weir.svc.cluster.local
-
+            rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir}}, transport_api_version: V3}
+            rate_limits:
+              - actions:
+                  - header_value_match:
+                      descriptor_value: "7e788cf6"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload}]}, skip_if_absent: true}}
+                  - metadata: {descriptor_key: remote_address, metadata_key: {key: weir, path: [{key: remote_address}]}, skip_if_absent: true}
+                  - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                  - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+              - actions:
+                  - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                  - header_value_match:
+                      descriptor_value: "7e788cf6"
+                      descriptor_key: weir_config
+                      expect_match: false
+                      headers: [{name: x-weir-flood, present_match: true}]
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: service, metadata_key: {key: weir, path: [{key: service.4}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.2}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.3}]}, skip_if_absent: true}}
+                  - {metadata: {descriptor_key: workload, metadata_key: {key: weir, path: [{key: workload.4}]}, skip_if_absent: true}}
     - applyTo: HTTP_FILTER
-      match: *router
+      match:
+        context: SIDECAR_INBOUND
+        listener:
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
       patch:
         operation: INSERT_BEFORE
         value:
+          # Holds a request for as long as Weir says.
           name: weir.delay
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
             delay: {header_delay: {}, percentage: {numerator: 100}}
-            disable_downstream_cluster_stats: true
             delay_percent_runtime: weir.delay.percent
             delay_duration_runtime: weir.delay.ms
-
-    - applyTo: VIRTUAL_HOST
-      match: {context: SIDECAR_INBOUND}
+            disable_downstream_cluster_stats: true
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_INBOUND
+        listener:
+          filterChain: {filter: {name: envoy.filters.network.http_connection_manager, subFilter: {name: envoy.filters.http.router}}}
+      patch:
+        operation: INSERT_BEFORE
+        value:
+          # Keeps an Envoy further along from acting on these again.
+          name: weir.strip
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+            mutations: {request_mutations: [{remove: x-envoy-fault-delay-request}, {remove: x-weir-flood}]}
+    - applyTo: NETWORK_FILTER
+      match: {context: SIDECAR_INBOUND, listener: {filterChain: {filter: {name: envoy.filters.network.http_connection_manager}}}}
       patch:
         operation: MERGE
         value:
-          request_headers_to_remove: [x-envoy-fault-delay-request, x-weir-workload, x-weir-peer]
-          typed_per_filter_config:
-            weir.ratelimit:
-              "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimitPerRoute
-              rate_limits:
-                - actions:
-                    - generic_key: {descriptor_key: service, descriptor_value: httpbin}
-                    # The caller's SPIFFE ID. Absent without mutual TLS.
-                    - request_headers: {descriptor_key: workload, header_name: x-weir-workload, skip_if_absent: true}
-                    - request_headers: {descriptor_key: remote_address, header_name: x-weir-peer, skip_if_absent: true}
-                    - request_headers: {descriptor_key: path, header_name: ":path", skip_if_absent: true}
+          name: envoy.filters.network.http_connection_manager
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+            access_log:
+              - name: envoy.access_loggers.stdout
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+                  log_format:
+                    json_format:
+                      action: "%DYNAMIC_METADATA(weir:action)%"
+                      attributes: {service: "%DYNAMIC_METADATA(weir:service)%", workload: "%DYNAMIC_METADATA(weir:workload)%"}
+                      client: "%DYNAMIC_METADATA(weir:remote_address)%"
+                      duration_ms: "%DURATION%"
+                      flags: "%RESPONSE_FLAGS%"
+                      host: "%REQ(:AUTHORITY)%"
+                      limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%"
+                      method: "%REQ(:METHOD)%"
+                      path: "%PATH(NQ)%"
+                      status: "%RESPONSE_CODE%"
+                      time: "%START_TIME%"
+                      verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
+    - applyTo: CLUSTER
+      match: {context: SIDECAR_INBOUND}
+      patch:
+        operation: ADD
+        value:
+          name: weir
+          type: STRICT_DNS
+          connect_timeout: 1s
+          load_assignment:
+            cluster_name: weir
+            endpoints:
+              - lb_endpoints: [{endpoint: {address: {socket_address: {address: weir-headless.weir.svc.cluster.local, port_value: 8081}}}}]
+          health_checks:
+            - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+          circuit_breakers: {thresholds: [{max_pending_requests: 100000, max_requests: 100000}]}
+          typed_extension_protocol_options:
+            envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+              "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+              explicit_http_config: {http2_protocol_options: {}}
+          dns_lookup_family: V4_PREFERRED
+          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          ignore_health_on_host_removal: true
+    - applyTo: CLUSTER
+      match: {context: SIDECAR_INBOUND}
+      patch:
+        operation: ADD
+        value:
+          name: weir-flood
+          type: STRICT_DNS
+          connect_timeout: 1s
+          load_assignment:
+            cluster_name: weir-flood
+            endpoints:
+              - lb_endpoints: [{endpoint: {address: {socket_address: {address: weir-headless.weir.svc.cluster.local, port_value: 8081}}}}]
+          health_checks:
+            - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+          circuit_breakers: {thresholds: [{max_connections: 1, max_pending_requests: 512, max_requests: 100000}]}
+          typed_extension_protocol_options:
+            envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+              "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+              explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 16}}
+          dns_lookup_family: V4_PREFERRED
+          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          ignore_health_on_host_removal: true

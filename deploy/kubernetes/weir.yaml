@@ -93,6 +93,9 @@ metadata:
 data:
   policy.yaml: |
     domain: edge
+    request:
+      attributes:
+        account: {claim: sub}  # of a token that the gateway has verified
     attributes:
       path: {path: path}  # without its query, escapes and dot segments
     limits:
@@ -140,7 +143,7 @@ spec:
     - {name: tcp-redis, port: 6379, targetPort: redis}
 ---
 # Source: weir/templates/services.yaml
-# For Istio and Contour, which read a Service's endpoints and balance each call.
+# For Contour and Istio's own clusters, which read a Service's endpoints and balance each call.
 apiVersion: v1
 kind: Service
 metadata:
@@ -213,7 +216,7 @@ spec:
         runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
-      terminationGracePeriodSeconds: 25
+      terminationGracePeriodSeconds: 55
       containers:
         - name: weir
           image: "weir:dev"
@@ -224,7 +227,7 @@ spec:
             - "--store=redis://weir-redis:6379"
             - --grpc-addr=:8081
             - --http-addr=:8080
-            - --drain-time=10s
+            - --drain-time=40s
             - "--admin-addr=127.0.0.1:6070"
             - "--log-format=json"
             - --store-password-file=/etc/weir/secrets/store-password-file

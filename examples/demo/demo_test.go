@@ -13,10 +13,10 @@ import (
 
 func testOptions(t *testing.T) options {
 	return options{
-		weir:        testenv.WeirBinary(t),
-		envoy:       testenv.Tool(t, "envoy"),
-		policy:      "policy.yaml",
-		envoyConfig: testenv.WriteFile(t, "envoy.yaml", testenv.PatientEdgeConfig(t)),
+		weir:   testenv.WeirBinary(t),
+		envoy:  testenv.Tool(t, "envoy"),
+		policy: "policy.yaml",
+		edit:   func(config string) string { return testenv.Patient(t, config) },
 	}
 }
 

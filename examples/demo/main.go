@@ -13,17 +13,17 @@ import (
 )
 
 type options struct {
-	weir, envoy         string
-	policy, envoyConfig string
+	weir, envoy, policy string
 	stay                bool
+	// edit changes Envoy's configuration.
+	edit func(config string) string
 }
 
 func main() {
-	var o options
+	o := options{edit: func(config string) string { return config }}
 	flag.StringVar(&o.weir, "weir", "bin/weir", "the weir program")
 	flag.StringVar(&o.envoy, "envoy", "envoy", "the envoy program")
 	flag.StringVar(&o.policy, "policy", "examples/demo/policy.yaml", "Weir's policy")
-	flag.StringVar(&o.envoyConfig, "envoy-config", "examples/envoy/envoy.yaml", "Envoy's configuration")
 	flag.BoolVar(&o.stay, "stay", false, "keep serving until interrupted")
 	flag.Parse()
 

@@ -1,6 +1,16 @@
 # Small numbers, so that the demo reaches them at once.
 domain: edge
 
+request:
+  attributes:
+    account: {claim: sub}
+  actions:
+    search: {path: /search}
+    sms:
+      path: /sms
+      attributes:
+        target: {field: to}
+
 limits:
   - name: account-budget
     by: [account]

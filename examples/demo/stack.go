@@ -7,9 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
@@ -28,17 +26,14 @@ func withStack(ctx context.Context, o options, use func(url string) error) error
 	if err := pickFreeAddrs(&listener, &envoyAdmin, &weirGRPC, &weirHTTP, &weirAdmin); err != nil {
 		return err
 	}
-	config, err := os.ReadFile(o.envoyConfig)
+	generate := exec.CommandContext(ctx, o.weir, "envoy", "--policy", o.policy, "--demo-key", "--listen", listener.String(),
+		"--admin", envoyAdmin.String(), "--weir", weirGRPC.String(), "--upstream", backend.Listener.Addr().String())
+	var complaint bytes.Buffer
+	generate.Stderr = &complaint
+	config, err := generate.Output()
 	if err != nil {
-		return err
+		return fmt.Errorf("%s stopped (%w)\n%s", o.weir, err, bytes.TrimSpace(complaint.Bytes()))
 	}
-	port := func(number int) string { return fmt.Sprintf("port_value: %d", number) }
-	onFreePorts := strings.NewReplacer(
-		port(10000), port(listener.Port),
-		port(9901), port(envoyAdmin.Port),
-		port(8081), port(weirGRPC.Port),
-		port(9000), port(backend.Listener.Addr().(*net.TCPAddr).Port),
-	).Replace(string(config))
 
 	ctx, stop := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
@@ -47,7 +42,7 @@ func withStack(ctx context.Context, o options, use func(url string) error) error
 			"--grpc-addr", weirGRPC.String(), "--http-addr", weirHTTP.String(), "--admin-addr", weirAdmin.String())
 	})
 	group.Go(func() error {
-		return supervise(ctx, o.envoy, "--config-yaml", onFreePorts,
+		return supervise(ctx, o.envoy, "--config-yaml", o.edit(string(config)),
 			"--disable-hot-restart", "--concurrency", "1", "--log-level", "error")
 	})
 	group.Go(func() error {

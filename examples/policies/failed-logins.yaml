@@ -1,5 +1,14 @@
-# Only failed logins count. examples/envoy/failed-logins.yaml sends the calls.
+# Only failed logins count. examples/envoy/failed-logins.yaml is written from this.
 domain: logins
+
+request:
+  actions:
+    login:
+      method: POST
+      path: /login
+      attributes:
+        target: {field: user}
+      failed: [401, 403]
 
 attributes:
   user: {email: target}
@@ -7,6 +16,7 @@ attributes:
 limits:
   # Keyed by network too, so that a stranger's guesses do not lock the owner out.
   - name: failures-per-user
+    when: {action: login}
     by: [user, subnet]
     counts: failed_login
     limit: 5
@@ -16,6 +26,7 @@ limits:
 
   # One password tried on many names.
   - name: failures-per-address
+    when: {action: login}
     by: [ip]
     counts: failed_login
     limit: 50
@@ -24,6 +35,7 @@ limits:
 
   # A failure is known only afterwards, so this bounds the guesses that can be sent at once.
   - name: attempts
+    when: {action: login}
     by: [user, subnet]
     limit: 10
     per: 1m

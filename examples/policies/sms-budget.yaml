@@ -1,5 +1,14 @@
-# SMS against sums of money, in cents. examples/envoy/envoy.yaml sends the calls.
+# SMS against sums of money, in cents.
 domain: edge
+
+request:
+  attributes:
+    account: {claim: sub}
+  actions:
+    sms:
+      path: /sms
+      attributes:
+        target: {field: to}
 
 attributes:
   phone: {phone: target, region: US}

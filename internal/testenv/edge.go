@@ -7,6 +7,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +27,7 @@ const (
 	EdgeBackendPort  = 9000
 )
 
-// Edge is Envoy running EdgeConfig in front of a Backend.
+// Edge is Envoy in front of an application.
 type Edge struct {
 	*Envoy
 	Backend *Backend
@@ -33,34 +36,59 @@ type Edge struct {
 	URL string
 }
 
-// StartEdge runs PatientEdgeConfig, on free ports, against the rate limit
-// service at weirAddr.
+// StartEdge runs EdgeConfig against the rate limit service at weirAddr.
 func StartEdge(t testing.TB, weirAddr string) *Edge {
 	t.Helper()
-	return StartEditedEdge(t, weirAddr, func(config string) string { return config })
+	return StartEdgeWith(t, PatientEdgeConfig(t), weirAddr)
 }
 
-// StartEditedEdge is StartEdge with a change to the configuration's text.
-func StartEditedEdge(t testing.TB, weirAddr string, edit func(config string) string) *Edge {
+// StartEdgeWith runs a bootstrap that has the example's ports, on free ones, in front of a new Backend.
+func StartEdgeWith(t testing.TB, config, weirAddr string) *Edge {
 	t.Helper()
-	e := &Edge{Backend: StartBackend(t), Addr: FreeAddr(t)}
+	backend := StartBackend(t)
+	e := StartEdgeBefore(t, config, weirAddr, backend.Addr)
+	e.Backend = backend
+	return e
+}
+
+// StartEdgeBefore is StartEdgeWith for an application of the test's own.
+func StartEdgeBefore(t testing.TB, config, weirAddr, backendAddr string) *Edge {
+	t.Helper()
+	e := &Edge{Addr: FreeAddr(t)}
 	e.URL = "http://" + e.Addr
-	e.Envoy = StartEnvoy(t, swapPorts(t, edit(PatientEdgeConfig(t)), map[int]string{
+	e.Envoy = StartEnvoy(t, swapPorts(t, config, map[int]string{
 		EdgeListenerPort: e.Addr,
 		EdgeWeirPort:     weirAddr,
-		EdgeBackendPort:  e.Backend.Addr,
+		EdgeBackendPort:  backendAddr,
 	}))
 	return e
 }
 
-// PatientEdgeConfig is EdgeConfig with a long timeout for the call to Weir. On a
-// loaded machine the real one passes, and Envoy admits the request uncounted.
+// PatientEdgeConfig is EdgeConfig, made Patient.
 func PatientEdgeConfig(t testing.TB) string {
 	t.Helper()
-	const timeout = "timeout: 0.25s"
-	config := ReadFile(t, EdgeConfig)
-	require.Equal(t, 1, strings.Count(config, timeout))
-	return strings.Replace(config, timeout, "timeout: 20s", 1)
+	return Patient(t, ReadFile(t, EdgeConfig))
+}
+
+// Patient gives the calls to Weir long timeouts. On a loaded machine the real
+// ones pass, and Envoy admits the request uncounted.
+func Patient(t testing.TB, config string) string {
+	t.Helper()
+	const timeout, floodTimeout = "timeout: 0.25s", "timeout: 5s"
+	require.Contains(t, config, timeout)
+	return strings.NewReplacer(timeout, "timeout: 20s", floodTimeout, "timeout: 20s").Replace(config)
+}
+
+// GenerateEnvoy gives what `weir envoy` prints for the text of a policy.
+func GenerateEnvoy(t testing.TB, policy string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	command := exec.Command(WeirBinary(t), append([]string{"envoy", "--policy", "policy.yaml"}, args...)...)
+	command.Dir, command.Stderr = filepath.Dir(WriteFile(t, "policy.yaml", policy)), &stderr
+	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	config, err := command.Output()
+	require.NoError(t, err, stderr.String())
+	return string(config)
 }
 
 // Request is one request to an Edge. The zero value is an anonymous GET of /.
@@ -72,8 +100,12 @@ type Request struct {
 	From string
 	// Account is sent as a valid bearer token.
 	Account string
-	Header  http.Header
-	Body    string
+	// Host replaces the edge's address.
+	Host   string
+	Header http.Header
+	Body   string
+	// Chunked sends the body without its length.
+	Chunked bool
 }
 
 // Response is a whole answer from an Edge.
@@ -107,7 +139,10 @@ func (e *Edge) TrySend(r Request) (Response, error) {
 		return Response{}, err
 	}
 	// An opaque URL is neither cleaned nor escaped, and with the host in it a path may begin with "//".
-	request.URL = &url.URL{Scheme: "http", Host: e.Addr, Opaque: "//" + e.Addr + cmp.Or(r.Path, "/")}
+	request.URL = &url.URL{Scheme: "http", Host: e.Addr, Opaque: "//" + cmp.Or(r.Host, e.Addr) + cmp.Or(r.Path, "/")}
+	if request.Host = r.Host; r.Chunked {
+		request.ContentLength = -1
+	}
 	if r.Header != nil {
 		request.Header = r.Header.Clone()
 	}

@@ -2,8 +2,12 @@ package testenv
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +38,7 @@ func StartEnvoy(t testing.TB, configText string, extraArgs ...string) *Envoy {
 		Args:  append(args, extraArgs...),
 		Ready: AnswersOK("http://" + admin + "/ready"),
 	})
+	t.Cleanup(func() { require.False(t, strings.Contains(process.Output(), "script log"), "a Lua filter failed") })
 	return &Envoy{Process: process, AdminAddr: admin}
 }
 
@@ -62,6 +67,23 @@ func swapPorts(t testing.TB, config string, addrs map[int]string) string {
 		}
 		return swaps[fixed]
 	})
+}
+
+// Stat gives the sum of the counters and gauges whose names match a pattern.
+func (e *Envoy) Stat(t testing.TB, pattern string) (sum int) {
+	t.Helper()
+	response, err := http.Get("http://" + e.AdminAddr + "/stats?filter=" + url.QueryEscape(pattern))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	for line := range strings.Lines(string(body)) {
+		_, digits, _ := strings.Cut(line, ": ")
+		value, err := strconv.Atoi(strings.TrimSpace(digits))
+		require.NoError(t, err, line)
+		sum += value
+	}
+	return sum
 }
 
 // TimerSlack is how early Envoy may end a delay, since its timers run on a coarse clock.

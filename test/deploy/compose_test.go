@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -109,26 +108,22 @@ func socket(t *testing.T, addr string) string {
 	return "127.0.0.1, port_value: " + testenv.Port(t, addr)
 }
 
-// startComposeEnvoy catches the command that the service's script ends with, to move its addresses.
+// startComposeEnvoy runs the service's command on its file, with the addresses moved.
 func startComposeEnvoy(t *testing.T, service gjson.Result, weir *testenv.Weir, backendAddr string) *testenv.Edge {
 	t.Helper()
-	script, catcher := composeContainer(t, service), testenv.WriteFile(t, "catcher", `printf '%s\0' "$@"`)
-	require.NoError(t, os.Chmod(catcher, 0o700))
-	script.install(t, "envoy", catcher)
-	caught := strings.TrimSuffix(run(t, "", "env", script.arguments(script.command)...), "\x00")
-
 	edge, admin := &testenv.Edge{Addr: testenv.FreeAddr(t)}, testenv.FreeAddr(t)
-	c := &container{command: slices.Concat([]string{"envoy", "--concurrency", "1", "--file-flush-interval-msec", "20"}, strings.Split(caught, "\x00"))}
+	config := testenv.Patient(t, read(t, "", service.Get("volumes.0.source").Str))
 	for from, to := range map[string]string{
-		"0.0.0.0, port_value: 10000":  socket(t, edge.Addr),
-		"weir, port_value: 8081":      socket(t, weir.GRPCAddr),
-		"backend, port_value: 9000":   socket(t, backendAddr),
-		"127.0.0.1, port_value: 9901": socket(t, admin),
-		realTimeout:                   patientTimeout,
+		"0.0.0.0, port_value: 10000":  edge.Addr,
+		"weir, port_value: 8081":      weir.GRPCAddr,
+		"backend, port_value: 9000":   backendAddr,
+		"127.0.0.1, port_value: 9901": admin,
 	} {
-		require.Contains(t, caught, from)
-		c.move(from, to)
+		require.Contains(t, config, from)
+		config = strings.ReplaceAll(config, from, socket(t, to))
 	}
+	c := &container{command: append(texts(service.Get("entrypoint")), "--concurrency", "1")}
+	c.move(service.Get("volumes.0.target").Str, testenv.WriteFile(t, "envoy.yaml", config))
 	c.move("/9901", "/"+testenv.Port(t, admin))
 	c.install(t, "envoy", testenv.Tool(t, "envoy"))
 	edge.URL, edge.Envoy = "http://"+edge.Addr, &testenv.Envoy{Process: c.start(t, c.healthy(service))}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
+	"github.com/weir-rls/weir/internal/demotoken"
 	"github.com/weir-rls/weir/internal/testenv"
 )
 
@@ -25,6 +25,8 @@ const (
 	// ladderPolicy allows two calls of a caller, delays the third and challenges the fourth.
 	ladderPolicy = `
 domain: %s
+request:
+  attributes: {account: {claim: sub}, workload: {peer: uri}}
 attributes:
   caller: {first_of: [account, workload, ip]}
 limits:
@@ -32,35 +34,39 @@ limits:
 `
 )
 
-// proxy fills in testdata/proxy.yaml.tmpl, a listener such as a control plane makes, with an example's patches.
+// proxy fills in testdata/proxy.yaml.tmpl, a listener such as a control plane makes, with the patches of a format.
 type proxy struct {
-	// Filters go before the router; VirtualHost is merged into the only one.
-	Filters     []string
-	VirtualHost map[string]gjson.Result
-	// WeirCluster is a whole cluster. Without it there is the one that Istio makes for the chart's Service.
-	WeirCluster, IstioCluster string
+	// Filters go before the router.
+	Filters, Clusters []string
+	AccessLog         string
+	Buffer            int64
 	// Gateway is false for a sidecar, which believes X-Forwarded-For.
 	Gateway bool
-	// Payload is where the JWT filter leaves a token's claims.
-	Payload     string
-	JWTProvider gjson.Result
+	// Payload is where the control plane's JWT filter leaves a token's claims.
+	Payload, Issuer, JWKS string
 	// CA, if set, turns on mutual TLS.
-	CA                          *testenv.CA
-	Certificate                 testenv.Certificate
-	Listener, Backend, WeirAddr string
+	CA                *testenv.CA
+	Certificate       testenv.Certificate
+	Listener, Backend string
 }
 
-func istioProxy(t *testing.T, path, context string) proxy {
+func istioProxy(t *testing.T, text string) proxy {
 	t.Helper()
-	p := proxy{Gateway: context == "GATEWAY", Payload: "payload"}
-	for _, patch := range readObjects(t, path)[0].Get("spec.configPatches").Array() {
+	patches := parseObjects(t, text)[0].Get("spec.configPatches").Array()
+	context := patches[0].Get("match.context").Str
+	p := proxy{Gateway: context == "GATEWAY", Payload: "payload", Buffer: 1 << 20}
+	for _, patch := range patches {
 		require.Equal(t, context, patch.Get("match.context").Str)
-		switch operation := patch.Get("applyTo").Str + " " + patch.Get("patch.operation").Str; operation {
+		switch operation, value := patch.Get("applyTo").Str+" "+patch.Get("patch.operation").Str, patch.Get("patch.value"); operation {
 		case "HTTP_FILTER INSERT_BEFORE":
 			require.Equal(t, routerName, patch.Get("match.listener.filterChain.filter.subFilter.name").Str)
-			p.Filters = append(p.Filters, patch.Get("patch.value").Raw)
-		case "VIRTUAL_HOST MERGE":
-			p.VirtualHost = patch.Get("patch.value").Map()
+			p.Filters = append(p.Filters, value.Raw)
+		case "NETWORK_FILTER MERGE":
+			p.AccessLog = value.Get("typed_config.access_log.0").Raw
+		case "LISTENER MERGE":
+			p.Buffer = value.Get("per_connection_buffer_limit_bytes").Int()
+		case "CLUSTER ADD":
+			p.Clusters = append(p.Clusters, value.Raw)
 		default:
 			require.Fail(t, "unknown patch", operation)
 		}
@@ -68,17 +74,26 @@ func istioProxy(t *testing.T, path, context string) proxy {
 	return p
 }
 
-func envoyGatewayProxy(t *testing.T) proxy {
+// envoyGatewayProxy applies the patches that find their resource when the listener has a given name.
+func envoyGatewayProxy(t *testing.T, text, listener string) proxy {
 	t.Helper()
-	p := proxy{Gateway: true, Payload: "accounts"}
-	for _, patch := range readObjects(t, "deploy/envoy-gateway/ladder.yaml")[0].Get("spec.jsonPatches").Array() {
-		require.Equal(t, "add", patch.Get("operation.op").Str)
-		if strings.HasSuffix(patch.Get("type").Str, ".Cluster") {
-			p.WeirCluster = patch.Get("operation.value").Raw
-			continue
+	p := proxy{Gateway: true, Payload: "accounts", Buffer: 32 << 10}
+	for _, object := range parseObjects(t, text) {
+		for _, patch := range object.Get("spec.jsonPatches").Array() {
+			require.Equal(t, "add", patch.Get("operation.op").Str)
+			switch path, value := patch.Get("operation.path").Str, patch.Get("operation.value"); {
+			case strings.HasSuffix(patch.Get("type").Str, ".Cluster"):
+				p.Clusters = append(p.Clusters, value.Raw)
+			case patch.Get("name").Str != listener, strings.HasPrefix(path, "/http2_protocol_options/"):
+			case path == "/access_log/-":
+				p.AccessLog = value.Raw
+			case path == "/per_connection_buffer_limit_bytes":
+				p.Buffer = value.Int()
+			default:
+				require.Contains(t, patch.Get("operation.jsonPath").Str, routerName)
+				p.Filters = append(p.Filters, value.Raw)
+			}
 		}
-		require.Contains(t, patch.Get("operation.jsonPath").Str, routerName)
-		p.Filters = append(p.Filters, patch.Get("operation.value").Raw)
 	}
 	return p
 }
@@ -87,29 +102,17 @@ func (p proxy) start(t *testing.T, policy string) *testenv.Edge {
 	t.Helper()
 	weir := testenv.StartWeir(t, "--policy", testenv.WriteFile(t, "policy.yaml", policy))
 	edge := &testenv.Edge{Backend: testenv.StartBackend(t), Addr: testenv.FreeAddr(t)}
-	p.Listener, p.Backend, p.WeirAddr = socket(t, edge.Addr), socket(t, edge.Backend.Addr), socket(t, weir.GRPCAddr)
-
-	example := readObjects(t, testenv.EdgeConfig)[0].Get("static_resources.listeners.0.filter_chains.0.filters.0.typed_config.http_filters")
-	p.JWTProvider = example.Get(`#(name=="envoy.filters.http.jwt_authn").typed_config.providers.accounts`)
-
-	// The examples find Weir only by the names that the chart gives it.
-	release := readObjects(t, manifests)
-	address := func(name string) (host string, port gjson.Result) {
-		service := release.named(t, "Service", name)
-		return name + "." + service.Get("metadata.namespace").Str + ".svc.cluster.local", service.Get(`spec.ports.#(name=="grpc").port`)
-	}
-	host, port := address("weir")
-	p.IstioCluster = fmt.Sprintf("outbound|%s||%s", port, host)
-	if p.WeirCluster != "" {
-		host, port = address("weir-headless")
-		endpoint := fmt.Sprintf(`{"address":%q,"port_value":%s}`, host, port)
-		require.Contains(t, p.WeirCluster, endpoint)
-		p.WeirCluster = strings.Replace(p.WeirCluster, endpoint, "{address: "+p.WeirAddr+"}", 1)
-	}
-
+	p.Listener, p.Backend, p.Issuer, p.JWKS = socket(t, edge.Addr), socket(t, edge.Backend.Addr), demotoken.Issuer, demotoken.JWKS()
 	var config strings.Builder
 	require.NoError(t, template.Must(template.ParseFiles("testdata/proxy.yaml.tmpl")).Execute(&config, p))
-	edge.URL, edge.Envoy = "http://"+edge.Addr, testenv.StartEnvoy(t, strings.Replace(config.String(), realTimeout, patientTimeout, 1))
+
+	// The patches find Weir only by the name that the chart gives it.
+	service := readObjects(t, manifests).named(t, "Service", "weir-headless")
+	endpoint := fmt.Sprintf(`{"address":"weir-headless.%s.svc.cluster.local","port_value":%s}`,
+		service.Get("metadata.namespace"), service.Get(`spec.ports.#(name=="grpc").port`))
+	require.Contains(t, config.String(), endpoint)
+	edge.URL, edge.Envoy = "http://"+edge.Addr, testenv.StartEnvoy(t,
+		strings.NewReplacer(endpoint, "{address: "+socket(t, weir.GRPCAddr)+"}", realTimeout, patientTimeout).Replace(config.String()))
 	return edge
 }
 
@@ -129,7 +132,7 @@ func assertLadder(t *testing.T, edge *testenv.Edge) {
 		address := fmt.Sprintf("192.0.2.%d", i+1)
 		answers = append(answers, edge.Send(t, testenv.Request{Header: http.Header{
 			"X-Envoy-Fault-Delay-Request": {"0"}, "X-Envoy-Fault-Delay-Request-Percentage": {"0"},
-			"X-Forwarded-For": {address}, "X-Weir-Peer": {address}, "X-Weir-Workload": {address}, "Accept": {"text/html"},
+			"X-Forwarded-For": {address}, "Accept": {"text/html"},
 		}}))
 	}
 	assert.Equal(t, []int{200, 200, 200, 429}, []int{answers[0].Status, answers[1].Status, answers[2].Status, answers[3].Status})
@@ -140,39 +143,85 @@ func assertLadder(t *testing.T, edge *testenv.Edge) {
 	assert.Equal(t, http.StatusOK, edge.Send(t, testenv.Request{From: "127.0.0.2"}).Status, "another address has its own count")
 }
 
-func TestGatewayExamples(t *testing.T) {
+// gateway is a control plane, and the format and example that are for it.
+type gateway struct {
+	format, example string
+	apply           func(t *testing.T, text string) proxy
+}
+
+func gateways() map[string]gateway {
+	envoyGateway := func(listener string) gateway {
+		return gateway{"envoy-gateway", "deploy/envoy-gateway/ladder.yaml", func(t *testing.T, text string) proxy { return envoyGatewayProxy(t, text, listener) }}
+	}
+	return map[string]gateway{
+		"Istio":           {"istio", "deploy/istio/gateway.yaml", istioProxy},
+		"Envoy Gateway":   envoyGateway("default/eg/http"),
+		"XDSNameSchemeV2": envoyGateway("tcp-80"),
+	}
+}
+
+func (g gateway) start(t *testing.T, policy string) *testenv.Edge {
+	t.Helper()
+	return g.apply(t, testenv.GenerateEnvoy(t, policy, "--format", g.format)).start(t, policy)
+}
+
+func TestGatewayExamplesServeTheChartsPolicy(t *testing.T) {
 	t.Parallel()
-	for name, example := range map[string]proxy{"Istio": istioProxy(t, "deploy/istio/gateway.yaml", "GATEWAY"), "Envoy Gateway": envoyGatewayProxy(t)} {
-		t.Run(name+" with the chart's policy", func(t *testing.T) {
-			edge := example.start(t, configMapFiles(t, readObjects(t, manifests), "weir-policy")["policy.yaml"])
+	for name, g := range gateways() {
+		t.Run(name, func(t *testing.T) {
+			edge := g.apply(t, testenv.ReadFile(t, g.example)).start(t, configMapFiles(t, readObjects(t, manifests), "weir-policy")["policy.yaml"])
 			trial := testenv.Request{Path: "/weir-test"}
 			assert.Equal(t, []int{200, 200, 200, 429, 429, 200},
 				statuses(t, edge, trial, trial, trial, trial, testenv.Request{Path: "/weir-test?x=1"}, testenv.Request{}))
+			assert.Contains(t, edge.Send(t, testenv.Request{Account: "ada"}).Header.Get("RateLimit-Policy"), `"account"`)
 		})
+	}
+}
+
+func TestGatewayFormats(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"Istio", "Envoy Gateway"} {
 		t.Run(name+" climbs the ladder", func(t *testing.T) {
-			edge := example.start(t, fmt.Sprintf(ladderPolicy, "edge"))
+			edge := gateways()[name].start(t, fmt.Sprintf(ladderPolicy, "edge"))
 			assertLadder(t, edge)
 			assert.Contains(t, edge.Send(t, testenv.Request{Header: http.Header{"Accept": {"text/html"}}}).Header.Get("Content-Type"), "text/html")
 			assert.Equal(t, http.StatusOK, edge.Send(t, testenv.Request{Account: "ada"}).Status, "an account has its own count")
+		})
+		t.Run(name+" reads bodies and reports", func(t *testing.T) {
+			edge := gateways()[name].start(t, `
+domain: edge
+request:
+  trusted_hops: 1
+  max_body_kib: 2048
+  actions:
+    login: {method: POST, path: /login, attributes: {user: {field: user}}, failed: [200]}
+limits:
+  - {name: failures, when: {action: login}, by: [user, ip], counts: failed_login, limit: 1, per: 1h, algorithm: sliding_log}`)
+			login := func(user, client string) testenv.Request {
+				return testenv.Request{
+					Method: http.MethodPost, Path: "//Login", Header: http.Header{"X-Forwarded-For": {"192.0.2.99, " + client}},
+					Body: fmt.Sprintf(`{"pad": %q, "user": %q}`, strings.Repeat("a", 3<<19), user),
+				}
+			}
+			edge.WaitUntil("counting the report", func() bool { return edge.Send(t, login("ada", "192.0.2.1")).Status == http.StatusTooManyRequests })
+			assert.Equal(t, []int{200, 200}, statuses(t, edge, login("bob", "192.0.2.1"), login("ada", "192.0.2.2")))
+			entry := edge.AccessLog(t, 1)[0]
+			assert.Equal(t, []string{"192.0.2.1", "login"}, []string{entry.Client, entry.Action})
 		})
 	}
 }
 
 func TestIstioSidecar(t *testing.T) {
 	t.Parallel()
-	sidecar := istioProxy(t, "deploy/istio/sidecar.yaml", "SIDECAR_INBOUND")
-
 	t.Run("counts plain callers by address", func(t *testing.T) {
-		edge := sidecar.start(t, fmt.Sprintf(ladderPolicy, "mesh"))
-		assertLadder(t, edge)
-		assert.Empty(t, edge.Backend.Requests()[0].Header.Values("X-Weir-Peer"))
+		policy := fmt.Sprintf(ladderPolicy, "mesh")
+		assertLadder(t, istioProxy(t, testenv.GenerateEnvoy(t, policy, "--format=istio", "--sidecar", "--selector=app=shop")).start(t, policy))
 	})
 
 	t.Run("counts workloads by certificate", func(t *testing.T) {
-		ca := testenv.NewCA(t)
+		ca, sidecar := testenv.NewCA(t), istioProxy(t, testenv.ReadFile(t, "deploy/istio/sidecar.yaml"))
 		sidecar.CA, sidecar.Certificate = ca, ca.Issue(t, "127.0.0.1")
-		policy := readObjects(t, "deploy/istio/sidecar-values.yaml")[0].Get("extraPolicies.mesh").Str
-		edge := sidecar.start(t, strings.NewReplacer("limit: 100", "limit: 2", "per: 1s", "per: 1h").Replace(policy))
+		edge := sidecar.start(t, strings.NewReplacer("limit: 100", "limit: 2", "per: 1s", "per: 1h").Replace(sidecarPolicy(t)))
 		var seen []int
 		for _, workload := range append(slices.Repeat([]string{"a"}, 4), "b") {
 			response, err := tlsClient(t, ca, ca.Issue(t, "spiffe://cluster.local/ns/default/sa/"+workload)).Get("https://" + edge.Addr)

@@ -39,12 +39,12 @@ func startBrowser(t *testing.T) context.Context {
 
 func plainURL(address string) string { return strings.Replace(address, "127.0.0.1", plainHost, 1) }
 
-// startSpentEdge runs the example's Envoy, after edit, and uses up the one search that limits allow.
+// startSpentEdge runs Envoy for the rest of a policy, after edit, and uses up the one search that its limits allow.
 func startSpentEdge(t *testing.T, limits string, edit func(config string) string) *testenv.Edge {
 	t.Helper()
-	file := testenv.WriteFile(t, "edge.yaml", "domain: edge\nlimits:\n"+limits)
-	weir := testenv.StartWeirWithEnv(t, []string{"WEIR_CHALLENGE_SECRET=" + operatorSecret}, "--policy", file)
-	edge := testenv.StartEditedEdge(t, weir.GRPCAddr, edit)
+	text := "domain: edge\nlimits:\n" + limits + "request:\n  actions: {search: {path: /search}}\n" + ladderDocBlock(t, "  attributes:\n    return_to:")
+	weir := testenv.StartWeirWithEnv(t, []string{"WEIR_CHALLENGE_SECRET=" + operatorSecret}, "--policy", testenv.WriteFile(t, "edge.yaml", text))
+	edge := testenv.StartEdgeWith(t, edit(testenv.Patient(t, testenv.GenerateEnvoy(t, text))), weir.GRPCAddr)
 	require.Equal(t, http.StatusOK, edge.Send(t, testenv.Request{Path: "/search"}).Status)
 	return edge
 }
@@ -156,8 +156,7 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 			ladderLimit("own", "by: [ip], when: {action: search}", "{challenge: {url: '"+check+"'}}")+
 				ladderLimit("work", "by: [ip], when: {action: page}", "{challenge: {}}"),
 			func(config string) string {
-				config = insertFromLadderDoc(t, config, "local_reply_config:", "route_config:")
-				return insertFromLadderDoc(t, config, "- actions: [{request_headers: {descriptor_key: return_to", "- actions: [{request_headers: {descriptor_key: cookie")
+				return insertFromLadderDoc(t, config, "local_reply_config:", "route_config:")
 			})
 		site = plainURL(edge.URL)
 		asBrowser := http.Header{"Accept": {"text/html"}}
@@ -171,14 +170,20 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 	})
 }
 
-// insertFromLadderDoc puts the YAML block of docs/ladder.md that has a given start before a line of config.
+// ladderDocBlock gives a YAML block of docs/ladder.md, from a given start.
+func ladderDocBlock(t *testing.T, start string) string {
+	t.Helper()
+	block := regexp.MustCompile("(?s)\n(" + regexp.QuoteMeta(start) + ".*?)```").FindStringSubmatch(testenv.ReadFile(t, "docs/ladder.md"))
+	require.NotNil(t, block, start)
+	return block[1]
+}
+
+// insertFromLadderDoc puts a block of docs/ladder.md before a line of config.
 func insertFromLadderDoc(t *testing.T, config, start, before string) string {
 	t.Helper()
-	block := regexp.MustCompile("(?s)```yaml\n(" + regexp.QuoteMeta(start) + ".*?)```").FindStringSubmatch(testenv.ReadFile(t, "docs/ladder.md"))
 	place := regexp.MustCompile("(?m)^( *)" + regexp.QuoteMeta(before)).FindStringSubmatch(config)
-	require.NotNil(t, block, start)
 	require.NotNil(t, place, before)
-	return strings.Replace(config, place[0], place[1]+strings.ReplaceAll(block[1], "\n", "\n"+place[1])+before, 1)
+	return strings.Replace(config, place[0], place[1]+strings.ReplaceAll(ladderDocBlock(t, start), "\n", "\n"+place[1])+before, 1)
 }
 
 // BenchmarkSolve runs the page's solver, from cold, at the default difficulty.

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -35,14 +34,8 @@ func startReporting(t *testing.T, name string, application http.HandlerFunc) *re
 	t.Helper()
 	backend := httptest.NewServer(application)
 	t.Cleanup(backend.Close)
-	addr := testenv.FreeAddr(t)
-	config := testenv.LoadEnvoyConfig(t, "examples/envoy/"+name, map[int]string{
-		testenv.EdgeListenerPort: addr,
-		testenv.EdgeWeirPort:     startExamplePolicy(t, name).GRPCAddr,
-		testenv.EdgeBackendPort:  backend.Listener.Addr().String(),
-	})
-	envoy := testenv.StartEnvoy(t, strings.Replace(config, "timeout: 0.25s", "timeout: 20s", 1))
-	return &reportingEdge{Edge: &testenv.Edge{Envoy: envoy, Addr: addr, URL: "http://" + addr}, t: t}
+	config := testenv.Patient(t, testenv.ReadFile(t, "examples/envoy/"+name))
+	return &reportingEdge{Edge: testenv.StartEdgeBefore(t, config, startExamplePolicy(t, name).GRPCAddr, backend.Listener.Addr().String()), t: t}
 }
 
 // send waits until Weir has answered the calls that the request should cause, and fails if there were more.
@@ -52,23 +45,11 @@ func (e *reportingEdge) send(request testenv.Request, status, calls int) testenv
 	require.Equal(e.t, status, response.Status, response.Body)
 	e.calls += calls
 	e.WaitUntil("ending the request and its calls", func() bool {
-		return e.stat(`^http\.(models|logins)\.downstream_rq_active$`) == 0 && e.stat(`^cluster\.weir\.upstream_rq_active$`) == 0 &&
-			e.stat(`^cluster\.weir\.upstream_rq_total$`) >= e.calls
+		return e.Stat(e.t, `^http\.(models|edge)\.downstream_rq_active$`) == 0 && e.Stat(e.t, `^cluster\.weir\.upstream_rq_active$`) == 0 &&
+			e.Stat(e.t, `^cluster\.weir\.upstream_rq_total$`) >= e.calls
 	})
-	require.Equal(e.t, e.calls, e.stat(`^cluster\.weir\.upstream_rq_total$`))
+	require.Equal(e.t, e.calls, e.Stat(e.t, `^cluster\.weir\.upstream_rq_total$`))
 	return response
-}
-
-func (e *reportingEdge) stat(pattern string) int {
-	response, err := http.Get("http://" + e.AdminAddr + "/stats?filter=" + url.QueryEscape(pattern))
-	require.NoError(e.t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(e.t, err)
-	_, digits, _ := strings.Cut(string(body), ": ")
-	value, err := strconv.Atoi(strings.TrimSpace(digits))
-	require.NoError(e.t, err, pattern)
-	return value
 }
 
 // The calls to Weir that one request makes.
@@ -146,9 +127,14 @@ func TestOnlyFailedLoginsCount(t *testing.T) {
 	elsewhere := login("user=ada&password=right")
 	elsewhere.From = ownNetwork(1)
 	edge.send(elsewhere, http.StatusOK, checkOnly)
-	edge.send(testenv.Request{Path: "/login"}, http.StatusOK, noCall)
-	for _, ambiguous := range []string{"user=bob&user=ada", "user=bob&%75ser=ada", "password=x", ""} {
-		edge.send(login(ambiguous), http.StatusBadRequest, noCall)
+	edge.send(testenv.Request{Path: "/login"}, http.StatusOK, checkOnly)
+
+	edge.send(login("user=bob&user=ada&password=right"), http.StatusTooManyRequests, checkOnly)
+	for range 5 {
+		edge.send(login("user=cy&%75ser=dee"), http.StatusUnauthorized, checkAndReport)
+	}
+	for _, name := range []string{"cy", "dee"} {
+		edge.send(login("password=right&user="+name), http.StatusTooManyRequests, checkOnly)
 	}
 }
 

@@ -10,6 +10,9 @@ replicas: 2
 # A change reaches running pods with no restart. To use a file: --set-file policy=policy.yaml
 policy: |
   domain: edge
+  request:
+    attributes:
+      account: {claim: sub}  # of a token that the gateway has verified
   attributes:
     path: {path: path}  # without its query, escapes and dot segments
   limits:
@@ -64,7 +67,8 @@ extraVolumes: []
 extraVolumeMounts: []
 
 # How long a stopping pod goes on answering, while the proxies learn that it is going.
-drainSeconds: 10
+# CoreDNS caches for 30 s, and Envoy asks it every 5.
+drainSeconds: 40
 
 # The Go runtime reads both limits from the container's cgroup.
 resources:

@@ -1,4 +1,4 @@
-# For Istio and Contour, which read a Service's endpoints and balance each call.
+# For Contour and Istio's own clusters, which read a Service's endpoints and balance each call.
 apiVersion: v1
 kind: Service
 metadata:

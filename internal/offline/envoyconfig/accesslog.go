@@ -1,0 +1,62 @@
+package envoyconfig
+
+import (
+	"slices"
+
+	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+// accessLog writes the lines that `weir simulate` reads.
+func (g *generator) accessLog() *accesslogv3.AccessLog {
+	read := func(key string) string { return "%DYNAMIC_METADATA(" + namespace + ":" + key + ")%" }
+	formats := map[string]string{
+		"time":   "%START_TIME%",
+		"client": "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%",
+		"method": "%REQ(:METHOD)%",
+		"host":   "%REQ(:AUTHORITY)%",
+		// Without the query, which holds phone numbers and user names.
+		"path":        "%PATH(NQ)%",
+		"action":      read(policy.ActionKey),
+		"status":      "%RESPONSE_CODE%",
+		"flags":       "%RESPONSE_FLAGS%",
+		"duration_ms": "%DURATION%",
+		"verdict":     "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%",
+		"limit":       "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%",
+	}
+	if g.findsClient() {
+		formats["client"] = read(g.domain.AttrName(policy.RemoteAddress))
+	}
+	line, attributes := textFields(formats), map[string]string{}
+	sources := g.proxy.AllSources()
+	for _, source := range sources {
+		if !slices.ContainsFunc(sources, func(s policy.Source) bool { return s.Attribute == source.Attribute && !loggable(s.Kind) }) {
+			attributes[source.Attribute] = read(source.Attribute)
+		}
+	}
+	if len(attributes) > 0 {
+		line.Fields["attributes"] = structpb.NewStructValue(textFields(attributes))
+	}
+	return &accesslogv3.AccessLog{Name: "envoy.access_loggers.stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{
+		TypedConfig: g.pack(&streamv3.StdoutAccessLog{AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{
+			LogFormat: &corev3.SubstitutionFormatString{Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: line}},
+		}}),
+	}}
+}
+
+// loggable is false for what the client writes, which may be a key or a secret.
+func loggable(kind policy.SourceKind) bool {
+	return slices.Contains([]policy.SourceKind{policy.FromClaim, policy.FromMetadata, policy.FromPeer, policy.FromValue}, kind)
+}
+
+func textFields(texts map[string]string) *structpb.Struct {
+	fields := map[string]*structpb.Value{}
+	for name, text := range texts {
+		fields[name] = structpb.NewStringValue(text)
+	}
+	return &structpb.Struct{Fields: fields}
+}

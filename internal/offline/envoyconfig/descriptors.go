@@ -1,0 +1,146 @@
+package envoyconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	exprv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/rate_limit_descriptors/expr/v3"
+	metadatav3 "github.com/envoyproxy/go-control-plane/envoy/type/metadata/v3"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/weir-rls/weir/pkg/policy"
+)
+
+const (
+	// namespace is the dynamic metadata in which the script leaves what it has read.
+	namespace = "weir"
+	// maxValues is how many values of one attribute are sent, since a descriptor's entries are fixed.
+	maxValues = 4
+)
+
+// entry makes one entry of a descriptor. One that fails drops the whole descriptor, unless it may be skipped.
+type entry = routev3.RateLimit_Action
+
+// checks are the descriptors that ask about a request, if it is marked as a flood's or if it is not.
+func (g *generator) checks(flood bool) []*routev3.RateLimit {
+	fingerprint := g.fingerprintEntry(flood)
+	first, further := g.attributeEntries(g.sources())
+	for _, header := range []struct {
+		attr policy.Attr
+		name string
+	}{{policy.Method, ":method"}, {policy.Accept, "accept"}} {
+		first = append(first, &entry{ActionSpecifier: &routev3.RateLimit_Action_RequestHeaders_{RequestHeaders: &routev3.RateLimit_Action_RequestHeaders{
+			DescriptorKey: g.domain.AttrName(header.attr), HeaderName: header.name, SkipIfAbsent: true,
+		}}})
+	}
+	action := metadataEntry(policy.ActionKey, policy.ActionKey)
+	action.GetMetadata().DefaultValue = policy.PageAction
+	checks := []*routev3.RateLimit{{Actions: slices.Concat([]*entry{fingerprint, action}, first)}}
+
+	if len(g.proxy.Actions) > 1 {
+		further = append(further, optionalEntry(policy.ActionKey, policy.ActionKey+".2"))
+	}
+	if len(further) > 0 {
+		// Few requests repeat a value, and the others stop at the first entry.
+		checks = append(checks, &routev3.RateLimit{Actions: slices.Concat([]*entry{metadataEntry(policy.ActionKey, "action.repeated"), fingerprint}, further)})
+	}
+	return checks
+}
+
+// fingerprintEntry also chooses which of the two rate limit filters asks about a request.
+func (g *generator) fingerprintEntry(flood bool) *entry {
+	if g.proxy.Flood == 0 {
+		return &entry{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: &routev3.RateLimit_Action_GenericKey{
+			DescriptorKey: policy.FingerprintKey, DescriptorValue: g.proxy.Fingerprint(),
+		}}}
+	}
+	return &entry{ActionSpecifier: &routev3.RateLimit_Action_HeaderValueMatch_{HeaderValueMatch: &routev3.RateLimit_Action_HeaderValueMatch{
+		DescriptorKey: policy.FingerprintKey, DescriptorValue: g.proxy.Fingerprint(), ExpectMatch: wrapperspb.Bool(flood),
+		Headers: []*routev3.HeaderMatcher{hasHeader(floodHeader)},
+	}}}
+}
+
+// reports are the descriptors that are sent when a request has ended.
+func (g *generator) reports() (reports []*routev3.RateLimit) {
+	for _, action := range g.proxy.Actions {
+		if len(action.Failed) == 0 {
+			continue
+		}
+		// Looking up any other status is an error, which drops the descriptor.
+		statuses := each(action.Failed, func(status int) string { return fmt.Sprintf("%d: %q", status, action.Report(status)) })
+		report := &entry{ActionSpecifier: &routev3.RateLimit_Action_Extension{Extension: &corev3.TypedExtensionConfig{
+			Name: "envoy.rate_limit_descriptors.expr",
+			TypedConfig: g.pack(&exprv3.Descriptor{
+				DescriptorKey: g.domain.AttrName(policy.Report),
+				ExprSpecifier: &exprv3.Descriptor_Text{Text: "{" + strings.Join(statuses, ", ") + "}[int(response.code)]"},
+			}),
+		}}}
+		sources := slices.DeleteFunc(slices.Concat(g.everyRequest(), action.Attributes), func(s policy.Source) bool {
+			return s.Kind == fromPasses || s.Kind == policy.FromBody
+		})
+		first, further := g.attributeEntries(sources)
+		reports = append(reports, &routev3.RateLimit{
+			ApplyOnStreamDone: true,
+			Actions:           slices.Concat([]*entry{metadataEntry(policy.ActionKey, "action.reports."+action.Name), report}, first, further),
+		})
+	}
+	return reports
+}
+
+// attributeEntries send the address and the first value of each attribute, and then any further values.
+func (g *generator) attributeEntries(sources []policy.Source) (first, further []*entry) {
+	if !g.findsClient() {
+		first = append(first, &entry{ActionSpecifier: &routev3.RateLimit_Action_RemoteAddress_{RemoteAddress: &routev3.RateLimit_Action_RemoteAddress{}}})
+	}
+	sent := map[string]bool{clientHostKey: true}
+	for _, source := range sources {
+		for number := 1; number <= mostValues(source); number++ {
+			key := source.Attribute
+			if number > 1 {
+				key = fmt.Sprintf("%s.%d", key, number)
+			}
+			switch {
+			case sent[key]:
+			case number == 1:
+				first = append(first, optionalEntry(source.Attribute, key))
+			default:
+				further = append(further, optionalEntry(source.Attribute, key))
+			}
+			sent[key] = true
+		}
+	}
+	return first, further
+}
+
+func mostValues(source policy.Source) int {
+	switch source.Kind {
+	case fromHost, fromPath, fromPasses, fromClient, policy.FromBody:
+		return 1
+	default:
+		return maxValues
+	}
+}
+
+// metadataEntry sends what the script left under a key.
+func metadataEntry(attribute, key string) *entry {
+	return &entry{ActionSpecifier: &routev3.RateLimit_Action_Metadata{Metadata: &routev3.RateLimit_Action_MetaData{
+		DescriptorKey: attribute,
+		MetadataKey: &metadatav3.MetadataKey{
+			Key: namespace, Path: []*metadatav3.MetadataKey_PathSegment{{Segment: &metadatav3.MetadataKey_PathSegment_Key{Key: key}}},
+		},
+	}}}
+}
+
+// optionalEntry is left out if there is no value. Otherwise, to omit a header would escape every limit.
+func optionalEntry(attribute, key string) *entry {
+	optional := metadataEntry(attribute, key)
+	optional.GetMetadata().SkipIfAbsent = true
+	return optional
+}
+
+func hasHeader(name string) *routev3.HeaderMatcher {
+	return &routev3.HeaderMatcher{Name: name, HeaderMatchSpecifier: &routev3.HeaderMatcher_PresentMatch{PresentMatch: true}}
+}
