@@ -44,6 +44,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), checkCommand(), simulateCommand(), auditCommand(), explainCommand(), ctlCommand(), initCommand(), envoyCommand(), versionCommand(), probeCommand())
+	root.AddCommand(serveCommand(), checkCommand(), simulateCommand(), suggestCommand(), testCommand(), auditCommand(), explainCommand(), ctlCommand(), initCommand(), envoyCommand(), versionCommand(), probeCommand())
 	return root
 }

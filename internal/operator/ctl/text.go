@@ -176,6 +176,9 @@ func StatusText(status admin.Status) string {
 	rows := slices.Concat(columns{{"Replica:", status.Replica}, {"Store:", status.Store.Kind + ", " + health}}, policyRows(status.Policy))
 	rows.add("Overrides:", strconv.Itoa(status.Overrides))
 	rows.add("Bans:", strconv.Itoa(status.Bans))
+	for _, finding := range status.Drift {
+		rows.add("Envoy:", finding.Domain+": "+finding.Message)
+	}
 	if len(status.Signals) == 0 {
 		return rows.String()
 	}
