@@ -88,10 +88,19 @@ func (h *history) add(a activity, config *settings) {
 	}
 	h.firstSeen, h.only = cmp.Or(h.firstSeen, a.visitedAt), bothGroups(h.only, a.only)
 	if !h.doubtful(config, a.visitedAt) {
-		h.visits.add(a.visitedAt, config.KnownAfter/knownVisits)
-		// With a week to earn trust, visits count if they are 17 hours apart: daily ones, at any usual hour.
-		h.days.add(a.visitedAt, config.TrustedAfter/10)
+		h.visits.add(a.visitedAt, config.visitsApart())
+		h.days.add(a.visitedAt, config.daysApart())
 	}
+}
+
+func (s *settings) visitsApart() millis { return s.KnownAfter / knownVisits }
+
+// daysApart is 17 hours if trust takes a week, so that daily visits count at any usual hour.
+func (s *settings) daysApart() millis { return s.TrustedAfter / 10 }
+
+// nextVisit is the earliest time at which a visit would count.
+func (h *history) nextVisit(config *settings) millis {
+	return min(h.visits.last+config.visitsApart(), h.days.last+config.daysApart())
 }
 
 func (h *history) strikes(config *settings, now millis) float64 {
@@ -139,6 +148,9 @@ func (h *history) cameWith(surge signal.Surge) bool {
 type part struct {
 	stored          history
 	unsaved, saving activity
+	// slot is that of the latest visit. Once that is saved, it is covered until nextVisit.
+	slot      slot
+	nextVisit millis
 }
 
 func (p *part) current(config *settings) history {
@@ -159,10 +171,13 @@ func (p *part) Append(data []byte, domain *policy.Domain, now millis) (_ []byte,
 	h := p.stored
 	if config := policy.SettingsOf[settings](domain); config != nil {
 		h = p.current(config)
-		keep = h.lasts(config, now)
+		keep, p.nextVisit = h.lasts(config, now), h.nextVisit(config)
 	}
 	p.saving = p.unsaved
 	return signal.Append(data, h.firstSeen, millis(h.only), h.oneStrikeAt, millis(h.visits.count), h.visits.last, millis(h.days.count), h.days.last), keep
 }
 
-func (p *part) Saved() { p.unsaved.remove(p.saving) }
+func (p *part) Saved() {
+	p.unsaved.remove(p.saving)
+	p.slot.coverUntil(p.nextVisit)
+}

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
+	"github.com/weir-rls/weir/pkg/store"
 )
 
 type millis = algorithm.Millis
@@ -33,7 +35,10 @@ func Definition() signal.Definition {
 			Name: "reputation", Values: []string{isKnown, isNew, isTrusted, isBad}, Read: read,
 			Fields: []string{"by", "vouched_by", "known_after", "trusted_after", "forget_after", "grace", "strikes", "half_life", "score"},
 		},
-		Alarms: []string{isBad}, New: func(env signal.Env) signal.Signal { return &reputation{env: env} }, NewPart: func() signal.Part { return new(part) },
+		Alarms: []string{isBad}, NewPart: func() signal.Part { return new(part) },
+		New: func(env signal.Env) signal.Signal {
+			return &reputation{env: env, counted: sync.OnceValue(func() *counted { return new(counted) })}
+		},
 	}
 }
 
@@ -83,6 +88,8 @@ type reputation struct {
 	env signal.Env
 	// since is when the store began to keep reputations. Its record is lost when they are.
 	since signal.Snapshot[millis]
+	// counted is made when it is first needed, since a domain that has the signal off has this struct too.
+	counted func() *counted
 }
 
 // Judge implements signal.Signal.
@@ -121,33 +128,43 @@ func historyOf(ctx context.Context, call *signal.Call, by []policy.Attr, config 
 
 // Learn credits an admitted call to each of the caller's names, so that an address is known at its
 // next login. A strike goes to the first name alone, so that an account does not spoil a shared address.
-func (*reputation) Learn(call *signal.Call, d *engine.Decision) {
+func (r *reputation) Learn(call *signal.Call, d *engine.Decision) {
 	config := policy.SettingsOf[settings](call.Domain)
 	suspect := config.scoredBad(call.Attributes)
 	if d.Verdict.Admits() && !suspect {
 		for _, names := range [...][]policy.Attr{call.By, config.VouchedBy} {
 			for _, attr := range names {
-				note(call, attr, activity{visitedAt: call.Now, only: call.Surge.Group}, config)
+				r.visit(call, attr, config)
 			}
 		}
 	} else if caller := call.Attributes.Caller(call.By); caller != policy.NoAttr && (suspect || overOwnLimit(d, caller)) {
-		note(call, caller, activity{struckAt: call.Now, strikes: 1}, config)
+		note(call, call.ProfileID(caller), activity{struckAt: call.Now, strikes: 1}, slot{}, config)
 	}
 }
 
-// note adds to the activity of the caller that an attribute names, without waiting for its profile.
-func note(call *signal.Call, attr policy.Attr, done activity, config *settings) {
+// visit credits the caller that an attribute names, if it is present.
+func (r *reputation) visit(call *signal.Call, attr policy.Attr, config *settings) {
 	if call.Attributes.Value(attr) == "" {
 		return
 	}
-	profile := call.CachedProfile(attr)
+	id := call.ProfileID(attr)
+	if slot := r.counted().slotOf(id, call.Surge.Group); !slot.covers(call.Now) {
+		note(call, id, activity{visitedAt: call.Now, only: call.Surge.Group}, slot, config)
+	}
+}
+
+// note adds to a caller's activity, without waiting for its profile.
+func note(call *signal.Call, id store.ID, done activity, visited slot, config *settings) {
+	profile := call.Profiles.Cached(id, call.Now)
 	profile.Lock()
 	defer profile.Unlock()
 	p := signal.PartOf[*part](profile)
-	// Most visits follow another too closely to change anything.
-	if p.unsaved.add(done); p.current(config) != p.stored {
-		profile.ChangedLocked(call.Domain)
+	if p.unsaved.add(done); p.current(config) == p.stored {
+		visited.coverUntil(p.stored.nextVisit(config))
+		return
 	}
+	p.slot = visited
+	profile.ChangedLocked(call.Domain)
 }
 
 // overOwnLimit reports whether a limit keyed on the caller stopped the call. Others can use up any other limit.

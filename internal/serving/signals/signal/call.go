@@ -51,18 +51,16 @@ func (c *Call) Profile(ctx context.Context, by []policy.Attr) (profile *Profile,
 		return nil, true
 	}
 	if last := &c.last; last.profile == nil || last.attr != attr {
-		last.attr, last.profile = attr, c.find(attr, judgeIdle)
+		last.attr, last.profile = attr, c.Profiles.Cached(c.ProfileID(attr), c.Now)
 		last.available = c.Profiles.refresh(ctx, last.profile, c.Now, &c.deadline)
 	}
 	return c.last.profile, c.last.available
 }
 
-// CachedProfile gives this replica's copy for an attribute that is present, without waiting for the store.
-func (c *Call) CachedProfile(attr policy.Attr) *Profile { return c.find(attr, noteIdle) }
-
-func (c *Call) find(attr policy.Attr, maxIdle algorithm.Millis) *Profile {
-	// The attribute's name is hashed too, so that a device cannot pose as an account.
-	return c.Profiles.find(policy.Digest(c.Seed, c.Domain.AttrName(c.Attributes.Origin(attr)), c.Attributes.Value(attr)), c.Now, maxIdle)
+// ProfileID names the profile for an attribute that is present. It hashes the attribute's name too, so
+// that a device cannot pose as an account.
+func (c *Call) ProfileID(attr policy.Attr) store.ID {
+	return policy.Digest(c.Seed, c.Domain.AttrName(c.Attributes.Origin(attr)), c.Attributes.Value(attr))
 }
 
 // Group is the hash of an action, or of whatever else divides a domain's calls. It is positive.

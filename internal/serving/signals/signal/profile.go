@@ -1,9 +1,10 @@
 package signal
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -44,15 +45,16 @@ func Append[T ~int64](data []byte, numbers ...T) []byte {
 type Profile struct {
 	sync.Mutex
 	owner *Profiles
-	id    store.ID
-	parts []Part
+	name  string
+	// parts holds nil for each that is empty. It and numbers lie within the profile, to spare allocations.
+	parts   []Part
+	inline  [3]Part
+	numbers Numbers
 	// clearedAt is when an operator last cleared the profile. A copy from before that counts for nothing.
 	clearedAt algorithm.Millis
 	// stored is the record as the store held it at readAt, which is zero if that is not known.
 	stored []byte
 	readAt algorithm.Millis
-	// usedAt is when a call last asked for the profile.
-	usedAt atomic.Int64
 	// domain is set while the profile waits to be saved.
 	domain *policy.Domain
 	// batch is the last read that the profile joined. The owner's lock guards it.
@@ -60,16 +62,20 @@ type Profile struct {
 }
 
 // PartOf finds a signal's own part of a locked profile.
-func PartOf[P Part](p *Profile) (own P) {
-	for _, part := range p.parts {
-		if own, found := part.(P); found {
-			return own
-		}
-	}
-	return own
+func PartOf[P Part](p *Profile) P {
+	at := slices.IndexFunc(p.owner.kinds, func(kind partKind) bool {
+		_, own := kind.empty.(P)
+		return own
+	})
+	return p.partLocked(at).(P)
 }
 
-func (p *Profile) name() string { return recordName("caller", p.id) }
+func (p *Profile) partLocked(at int) Part {
+	if p.parts[at] == nil {
+		p.parts[at] = p.owner.kinds[at].make()
+	}
+	return p.parts[at]
+}
 
 func (p *Profile) readSince(since algorithm.Millis) bool {
 	p.Lock()
@@ -79,16 +85,20 @@ func (p *Profile) readSince(since algorithm.Millis) bool {
 
 // mergeLocked takes in what the store holds now.
 func (p *Profile) mergeLocked(stored []byte, now algorithm.Millis) {
-	numbers := Numbers(stored)
-	clearedAt := Next[algorithm.Millis](&numbers)
+	p.numbers = stored
+	clearedAt := Next[algorithm.Millis](&p.numbers)
 	// What was noted before the first read is newer than any clearing.
 	if clearedAt > p.clearedAt && p.readAt != 0 {
-		p.parts = p.owner.newParts()
+		clear(p.parts)
 	}
 	if clearedAt >= p.clearedAt {
 		p.clearedAt = clearedAt
-		for _, part := range p.parts {
-			part.Merge(&numbers)
+		for i, kind := range p.owner.kinds {
+			if rest, empty := bytes.CutPrefix(p.numbers, kind.zeros); empty || len(rest) == 0 {
+				p.numbers = rest
+			} else {
+				p.partLocked(i).Merge(&p.numbers)
+			}
 		}
 	}
 	p.stored, p.readAt = stored, now
@@ -96,18 +106,24 @@ func (p *Profile) mergeLocked(stored []byte, now algorithm.Millis) {
 
 // swapLocked is the change that would save the profile.
 func (p *Profile) swapLocked(domain *policy.Domain, now algorithm.Millis) store.Swap {
-	data, ttl := Append(make([]byte, 0, max(len(p.stored)+16, 64)), p.clearedAt), algorithm.Minute
-	for _, part := range p.parts {
+	data, ttl := Append(make([]byte, 0, max(len(p.stored)+16, 48)), p.clearedAt), algorithm.Minute
+	for i, part := range p.parts {
+		if part == nil {
+			data = append(data, p.owner.kinds[i].zeros...)
+			continue
+		}
 		var keep algorithm.Millis
 		data, keep = part.Append(data, domain, now)
 		ttl = max(ttl, keep)
 	}
-	return store.Swap{Name: p.name(), Old: p.stored, New: data, TTL: ttl.Duration()}
+	return store.Swap{Name: p.name, Old: p.stored, New: data, TTL: ttl.Duration()}
 }
 
 func (p *Profile) savedLocked(stored []byte, now algorithm.Millis) {
 	for _, part := range p.parts {
-		part.Saved()
+		if part != nil {
+			part.Saved()
+		}
 	}
 	p.mergeLocked(stored, now)
 }

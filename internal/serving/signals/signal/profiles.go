@@ -6,21 +6,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
 const (
-	maxCached = 1 << 16
 	// freshFor is how long a copy is judged by before it is read again.
 	freshFor = algorithm.Second
-	// A copy that has been idle for judgeIdle is not judged by, even if the store is out of reach. Until
-	// noteIdle, it still shows without a round trip that a call changes nothing.
-	judgeIdle = 20 * algorithm.Second
-	noteIdle  = 10 * algorithm.Minute
 	// clearedFor outlasts every copy from before a profile was cleared.
 	clearedFor = time.Hour
 	// maxReads bounds the profiles that wait for one round trip.
@@ -31,19 +25,27 @@ const (
 
 // Profiles caches callers' profiles: it reads them in batches, and writes them behind.
 type Profiles struct {
-	records     store.Records
-	remote      bool
-	now         func() algorithm.Millis
-	definitions []Definition
-	cache       *otter.Cache[store.ID, *Profile]
+	records store.Records
+	remote  bool
+	now     func() algorithm.Millis
+	kinds   []partKind
+	cache   cache
 
 	mu      sync.Mutex
 	next    *readBatch
 	wake    chan struct{}
-	changed map[store.ID]*Profile
+	changed []*Profile
 	unsaved atomic.Uint64
 	// saving keeps two saves from adding the same changes.
 	saving sync.Mutex
+}
+
+// partKind is one signal's place in every profile.
+type partKind struct {
+	make  func() Part
+	empty Part
+	// zeros is the empty part as it is stored.
+	zeros []byte
 }
 
 // readBatch is the profiles that share one round trip.
@@ -55,42 +57,15 @@ type readBatch struct {
 
 // NewProfiles returns an empty cache. If the records are remote, ServeReads must run.
 func NewProfiles(records store.Records, remote bool, now func() algorithm.Millis, definitions []Definition) *Profiles {
-	return &Profiles{
-		records: records, remote: remote, now: now, definitions: definitions, wake: make(chan struct{}, 1), changed: map[store.ID]*Profile{},
-		// Calls do the cache's upkeep themselves, so that a replay starts no goroutine.
-		cache: otter.Must(&otter.Options[store.ID, *Profile]{MaximumSize: maxCached, Executor: func(upkeep func()) { upkeep() }}),
-	}
-}
-
-func (p *Profiles) newParts() []Part {
-	parts := make([]Part, 0, len(p.definitions))
-	for i := range p.definitions {
-		if newPart := p.definitions[i].NewPart; newPart != nil {
-			parts = append(parts, newPart())
+	p := &Profiles{records: records, remote: remote, now: now, wake: make(chan struct{}, 1)}
+	for _, definition := range definitions {
+		if definition.NewPart != nil {
+			empty := definition.NewPart()
+			zeros, _ := empty.Append(nil, &policy.Domain{}, 0)
+			p.kinds = append(p.kinds, partKind{definition.NewPart, empty, zeros})
 		}
 	}
-	return parts
-}
-
-// find gives the copy of a caller's profile, which may be empty or stale.
-func (p *Profiles) find(id store.ID, now, maxIdle algorithm.Millis) *Profile {
-	profile, cached := p.cache.GetIfPresent(id)
-	if cached && now-algorithm.Millis(profile.usedAt.Swap(int64(now))) < maxIdle {
-		return profile
-	}
-	if cached {
-		p.cache.Invalidate(id)
-	}
-	// The cache may have evicted a profile whose changes are still to be saved.
-	p.mu.Lock()
-	profile = p.changed[id]
-	p.mu.Unlock()
-	if profile == nil {
-		profile = &Profile{owner: p, id: id, parts: p.newParts()}
-	}
-	profile.usedAt.Store(int64(now))
-	profile, _ = p.cache.SetIfAbsent(id, profile)
-	return profile
+	return p
 }
 
 // refresh reports whether the profile is up to date, and waits until the deadline to make it so. It sets a deadline that is zero.
@@ -163,7 +138,7 @@ func (p *Profiles) read(ctx context.Context, profiles []*Profile) error {
 	}
 	names, now := make([]string, len(profiles)), p.now()
 	for i, profile := range profiles {
-		names[i] = profile.name()
+		names[i] = profile.name
 	}
 	values, err := p.records.Load(ctx, names)
 	if err != nil {
@@ -180,7 +155,7 @@ func (p *Profiles) read(ctx context.Context, profiles []*Profile) error {
 // Clear stores an empty profile that outranks the copies in every replica's cache.
 func (p *Profiles) Clear(ctx context.Context, profile *Profile) error {
 	empty := func([]byte) ([]byte, bool) { return Append(nil, p.now()), true }
-	if err := (record.Record{Store: p.records, Name: profile.name()}).Update(ctx, clearedFor, empty); err != nil {
+	if err := (record.Record{Store: p.records, Name: profile.name}).Update(ctx, clearedFor, empty); err != nil {
 		return err
 	}
 	return p.read(ctx, []*Profile{profile})

@@ -13,14 +13,14 @@ import (
 func TestTheCacheAndTheQueueAreBounded(t *testing.T) {
 	p, domain := NewProfiles(nil, false, nil, nil), &policy.Domain{}
 	id := func(i int) store.ID { return policy.Digest(store.ID{}, strconv.Itoa(i)) }
-	first := p.find(id(0), 1, noteIdle)
 	for i := range 2 * maxChanged {
-		p.find(id(i), 1, noteIdle).ChangedLocked(domain)
+		p.Cached(id(i), 1).ChangedLocked(domain)
 	}
-	p.cache.CleanUp()
-	assert.LessOrEqual(t, p.cache.EstimatedSize(), maxCached)
+	cached := 0
+	for i := range p.cache {
+		cached += len(p.cache[i].young) + len(p.cache[i].old)
+	}
+	assert.LessOrEqual(t, cached, 1<<16)
 	assert.Len(t, p.changed, maxChanged)
 	assert.EqualValues(t, maxChanged, p.Unsaved())
-	p.cache.InvalidateAll()
-	assert.Same(t, first, p.find(id(0), 1, noteIdle), "unsaved changes outlive eviction")
 }

@@ -3,7 +3,6 @@ package signal
 import (
 	"bytes"
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -18,9 +17,9 @@ const (
 	// maxChanged bounds the profiles that wait to be saved.
 	maxChanged = 1 << 16
 	// saveBatch keeps each script short, since decisions wait behind it in Redis.
-	saveBatch = 64
+	saveBatch = 128
 	// savesInFlight lets saving keep up when a busy replica's round trips are slow.
-	savesInFlight = 8
+	savesInFlight = 4
 )
 
 // ChangedLocked queues a locked profile to be saved.
@@ -30,11 +29,11 @@ func (p *Profile) ChangedLocked(domain *policy.Domain) {
 	}
 	p.owner.mu.Lock()
 	defer p.owner.mu.Unlock()
-	if len(p.owner.changed) == maxChanged || p.owner.changed[p.id] != nil {
+	if len(p.owner.changed) == maxChanged {
 		p.owner.unsaved.Add(1)
 		return
 	}
-	p.domain, p.owner.changed[p.id] = domain, p
+	p.domain, p.owner.changed = domain, append(p.owner.changed, p)
 }
 
 // Unsaved counts the changes that did not reach the store.
@@ -51,10 +50,8 @@ func (p *Profiles) Save(ctx context.Context) {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	p.mu.Lock()
-	changed := slices.Collect(maps.Values(p.changed))
-	if len(changed) > 0 {
-		p.changed = make(map[store.ID]*Profile, len(changed))
-	}
+	changed := p.changed
+	p.changed = nil
 	p.mu.Unlock()
 
 	var batches errgroup.Group
