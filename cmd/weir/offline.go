@@ -18,17 +18,17 @@ import (
 
 // policyReader is how the commands that need no server read policies.
 type policyReader struct {
-	mergeDomains, asReference bool
+	mergeDomains, asRatelimit bool
 }
 
 func (r *policyReader) flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.mergeDomains, "merge-domains", false, "let several files add rules to one domain")
-	flags.BoolVar(&r.asReference, "ratelimit", false, "read policies as envoyproxy/ratelimit does: every file, whatever its name, and only its first document")
+	flags.BoolVar(&r.asRatelimit, "ratelimit", false, "read policies as envoyproxy/ratelimit does: every file, whatever its name, and only its first document")
 }
 
 // read gives the policy files at a path, and those within its ConfigMaps.
 func (r *policyReader) read(path string) ([]policy.File, error) {
-	files, err := source.Files{Path: path, AnyName: r.asReference, DotFiles: r.asReference}.Read()
+	files, err := source.Files{Path: path, AnyName: r.asRatelimit, DotFiles: r.asRatelimit}.Read()
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (r *policyReader) read(path string) ([]policy.File, error) {
 }
 
 func (r *policyReader) options() compile.Options {
-	return compile.Options{MergeDomains: r.mergeDomains, FirstDocumentOnly: r.asReference}
+	return compile.Options{MergeDomains: r.mergeDomains, FirstDocumentOnly: r.asRatelimit}
 }
 
 func (r *policyReader) load(path string) (*policy.Policy, error) {

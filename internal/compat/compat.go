@@ -31,16 +31,16 @@ func Configure(config *server.Config, getenv func(name string) string) error {
 	v.listeners(config)
 	v.rules(&config.Policy)
 	v.store(config)
-	v.replies(&config.Reference)
+	v.replies(&config.Compat)
 	v.logsAndTraces(config)
-	config.Reference.Stats = v.stats()
+	config.Compat.Stats = v.stats()
 	return errors.Join(v.faults...)
 }
 
 func (v *variables) listeners(config *server.Config) {
-	config.HTTP.Addr, config.HTTP.AsReference = v.addr("HOST", everyInterface, "PORT", 8080), true
+	config.HTTP.Addr, config.HTTP.AsRatelimit = v.addr("HOST", everyInterface, "PORT", 8080), true
 	// The debug pages take the admin API's port.
-	config.Reference.DebugAddr, config.Admin.Addr = v.addr("DEBUG_HOST", everyInterface, "DEBUG_PORT", 6070), ""
+	config.Compat.DebugAddr, config.Admin.Addr = v.addr("DEBUG_HOST", everyInterface, "DEBUG_PORT", 6070), ""
 
 	grpc := &config.GRPC
 	grpc.Addr = v.addr("GRPC_HOST", everyInterface, "GRPC_PORT", 8081)
@@ -119,7 +119,7 @@ func (v *variables) clientTLS(cert, key, ca string) tlsfiles.Files {
 	return files
 }
 
-func (v *variables) replies(config *server.ReferenceConfig) {
+func (v *variables) replies(config *server.CompatConfig) {
 	config.Shadow = v.boolean("SHADOW_MODE", false)
 	config.Replies = rls.CompatOptions{
 		BadRequestOnError: true, Metadata: v.boolean("RESPONSE_DYNAMIC_METADATA", false),

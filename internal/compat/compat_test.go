@@ -35,16 +35,16 @@ func compileOptions(t testing.TB) compile.Options { return configured(t, nil).Po
 
 func TestDefaults(t *testing.T) {
 	c := configured(t, nil)
-	assert.Equal(t, []string{"0.0.0.0:8080", "0.0.0.0:8081", "0.0.0.0:6070", ""}, []string{c.HTTP.Addr, c.GRPC.Addr, c.Reference.DebugAddr, c.Admin.Addr})
+	assert.Equal(t, []string{"0.0.0.0:8080", "0.0.0.0:8081", "0.0.0.0:6070", ""}, []string{c.HTTP.Addr, c.GRPC.Addr, c.Compat.DebugAddr, c.Admin.Addr})
 	assert.Equal(t, "/srv/runtime_data/current/config", c.Policy.Files.Path)
 	assert.Equal(t, "unix:///var/run/nutcracker/ratelimit.sock", c.Store.Redis.URL)
 	assert.Equal(t, 10*time.Second, c.Store.Redis.Timeout)
 	assert.Equal(t, store.Fail, c.Policy.Compile.OnFailure)
 	assert.Equal(t, 24*time.Hour, c.GRPC.MaxConnectionAge)
 	assert.Equal(t, "warn", c.Log.Level)
-	assert.Equal(t, "localhost:8125", c.Reference.Stats.Statsd.Addr)
-	assert.Equal(t, "tcp", c.Reference.Stats.Statsd.Network)
-	assert.Empty(t, c.Reference.Stats.PrometheusAddr)
+	assert.Equal(t, "localhost:8125", c.Compat.Stats.Statsd.Addr)
+	assert.Equal(t, "tcp", c.Compat.Stats.Statsd.Network)
+	assert.Empty(t, c.Compat.Stats.PrometheusAddr)
 }
 
 func TestValuesAsManifestsWriteThem(t *testing.T) {
@@ -56,9 +56,9 @@ func TestValuesAsManifestsWriteThem(t *testing.T) {
 	assert.Equal(t, "[::]:80", c.HTTP.Addr)
 	assert.Equal(t, "[::1]:8081", c.GRPC.Addr)
 	assert.Equal(t, []string{"warn", "json", "eu_"}, []string{c.Log.Level, c.Log.Format, c.Store.Redis.KeyPrefix})
-	assert.True(t, c.Reference.Shadow)
-	assert.Nil(t, c.Reference.Stats)
-	assert.Len(t, c.Reference.Warnings, 1)
+	assert.True(t, c.Compat.Shadow)
+	assert.Nil(t, c.Compat.Stats)
+	assert.Len(t, c.Compat.Warnings, 1)
 	assert.Equal(t, telemetry.TraceOptions{Enabled: true, Protocol: "grpc", SampleRate: 1, ServiceName: "RateLimit", ServiceNamespace: "edge"}, c.Telemetry.Traces)
 }
 

@@ -19,7 +19,7 @@ func (v *variables) store(config *server.Config) {
 		return
 	}
 	if v.boolean("REDIS_PERSECOND", false) {
-		config.Reference.Warnings = append(config.Reference.Warnings,
+		config.Compat.Warnings = append(config.Compat.Warnings,
 			"REDIS_PERSECOND is not used: per-second limits are counted at REDIS_URL too, so that a call is charged to all its limits or none")
 	}
 	options := &config.Store.Redis

@@ -33,12 +33,12 @@ func newReplica(t testing.TB, counters store.Store, rules string, variables env)
 	config := configured(t, variables)
 	r := &replica{t: t, holder: source.NewHolder(config.Policy.Compile, slog.New(slog.DiscardHandler))}
 	options := engine.Options{Store: counters}
-	if config.Reference.Stats != nil {
-		r.stats = stats.New(config.Reference.Stats.Counting, r.holder)
+	if config.Compat.Stats != nil {
+		r.stats = stats.New(config.Compat.Stats.Counting, r.holder)
 		options.Observers = append(options.Observers, r.stats)
 	}
 	r.engine = engine.New(options)
-	r.service = rls.New(r.engine, rls.Options{Shadow: config.Reference.Shadow, Compat: config.Reference.Replies})
+	r.service = rls.New(r.engine, rls.Options{Shadow: config.Compat.Shadow, Compat: config.Compat.Replies})
 	r.holder.Subscribe(r.engine.SetPolicy)
 	require.NoError(t, r.holder.Apply([]policy.File{{Name: "rules.yaml", Data: []byte(rules)}}))
 	return r

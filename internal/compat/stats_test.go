@@ -152,7 +152,7 @@ func TestPushedStats(t *testing.T) {
 		server := startStatsd(t, c.network)
 		variables := c.variables.with(server.variables).with(env{"EXTRA_TAGS": "zone:eu.1"})
 		r := atNoon(t, counted, variables)
-		pusher := r.stats.Statsd(configured(t, variables).Reference.Stats.Statsd)
+		pusher := r.stats.Statsd(configured(t, variables).Compat.Stats.Statsd)
 		for range 2 {
 			r.decide("d", policy.Descriptor{Entries: []policy.Entry{{Key: "user", Value: hostile}}})
 			require.NoError(t, pusher.Flush())
@@ -168,7 +168,7 @@ func TestPushedStats(t *testing.T) {
 
 func TestManyResponseTimesAreSampled(t *testing.T) {
 	server, r := startStatsd(t, "tcp"), atNoon(t, counted, nil)
-	pusher := r.stats.Statsd(configured(t, server.variables).Reference.Stats.Statsd)
+	pusher := r.stats.Statsd(configured(t, server.variables).Compat.Stats.Statsd)
 	for range 9000 {
 		r.stats.Observe(t.Context(), &engine.Decision{Took: time.Millisecond, Domain: &policy.Domain{}})
 	}

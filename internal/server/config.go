@@ -14,7 +14,7 @@ type Config struct {
 	Signals   SignalsConfig
 	Log       LogConfig
 	Telemetry TelemetryConfig
-	Reference ReferenceConfig
+	Compat    CompatConfig
 }
 
 // Flags declares a flag for each setting, and sets each to its default.

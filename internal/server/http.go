@@ -23,8 +23,8 @@ const (
 // HTTPConfig is the port for /json, probes and metrics.
 type HTTPConfig struct {
 	Addr string
-	// AsReference answers as envoyproxy/ratelimit does: /json takes any method, and a failing /healthcheck is a 500.
-	AsReference bool
+	// AsRatelimit answers as envoyproxy/ratelimit does: /json takes any method, and a failing /healthcheck is a 500.
+	AsRatelimit bool
 }
 
 func (c *HTTPConfig) flags(flags *pflag.FlagSet) {
@@ -34,13 +34,13 @@ func (c *HTTPConfig) flags(flags *pflag.FlagSet) {
 func (s *server) serveHTTP(ctx context.Context) error {
 	mux := http.NewServeMux()
 	method, unhealthy := "POST ", http.StatusServiceUnavailable
-	if s.config.HTTP.AsReference {
+	if s.config.HTTP.AsRatelimit {
 		method, unhealthy = "", http.StatusInternalServerError
 	}
 	mux.Handle(method+"/json", s.traced(s.service))
 	mux.Handle("GET /metrics", s.metrics.Handler())
-	mux.Handle("GET /healthcheck", probe(s.healthy, unhealthy))
-	mux.Handle("GET /readyz", probe(s.ready, http.StatusServiceUnavailable))
+	mux.Handle("GET /healthcheck", healthHandler(s.healthy, unhealthy))
+	mux.Handle("GET /readyz", healthHandler(s.ready, http.StatusServiceUnavailable))
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.HTTP.Addr)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *server) serveHTTP(ctx context.Context) error {
 	return nil
 }
 
-func probe(healthy func() bool, otherwise int) http.HandlerFunc {
+func healthHandler(healthy func() bool, otherwise int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if !healthy() {
 			w.WriteHeader(otherwise)

@@ -89,7 +89,7 @@ func (s *server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if counts, err := s.startReference(ctx); err != nil {
+	if counts, err := s.startCompat(ctx); err != nil {
 		return err
 	} else if counts != nil {
 		observers = append(observers, counts)
@@ -109,7 +109,7 @@ func (s *server) start(ctx context.Context) error {
 	s.engine = engine.New(engine.Options{
 		Store: s.store, Geography: geography, Signals: api.Signals, Passes: api.Gate, Overrides: api.Overrides, Observers: observers,
 	})
-	s.service = rls.New(s.engine, rls.Options{Challenger: api.Gate, Shadow: s.config.Reference.Shadow, Compat: s.config.Reference.Replies, Log: s.log})
+	s.service = rls.New(s.engine, rls.Options{Challenger: api.Gate, Shadow: s.config.Compat.Shadow, Compat: s.config.Compat.Replies, Log: s.log})
 	api.Engine = s.engine
 	s.policies.Subscribe(s.engine.SetPolicy)
 

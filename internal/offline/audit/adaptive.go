@@ -14,24 +14,24 @@ const (
 	mostChallenged = 5
 )
 
-// disguise is an attack that stays under plain limits, played among ordinary traffic from a cold start.
-type disguise struct {
+// stealthyAttack is an attack that stays under plain limits, played among ordinary traffic from a cold start.
+type stealthyAttack struct {
 	name, claim string
 	// needs gives the attributes and the action that a policy must use for the attack to be its concern.
 	needs func(Names) (attributes []string, action string)
-	plan  func(*Trial, assault) []plannedRequest
-	shape assault
+	plan  func(*Trial, attackShape) []plannedRequest
+	shape attackShape
 	// least is the percentage that must be challenged or refused.
 	least  float64
 	advice func(Names) string
 }
 
-func disguises() []disguise {
-	return []disguise{{
+func stealthyAttacks() []stealthyAttack {
+	return []stealthyAttack{{
 		name: "account-through-proxies", claim: "One account through thousands of proxies is stopped",
 		needs: func(n Names) ([]string, string) { return []string{n.Account}, "" },
 		plan:  (*Trial).accountThroughProxies, least: 90,
-		shape: assault{requests: 6000, sources: 3000, start: time.Minute, length: 2 * time.Minute},
+		shape: attackShape{requests: 6000, sources: 3000, start: time.Minute, length: 2 * time.Minute},
 		advice: func(n Names) string {
 			return fmt.Sprintf("Count each account's addresses: {by: [%s], distinct: ip, limit: 30, per: 1h}.", n.Account)
 		},
@@ -39,7 +39,7 @@ func disguises() []disguise {
 		name: "device-tries-accounts", claim: "One device that tries hundreds of accounts is stopped",
 		needs: func(n Names) ([]string, string) { return []string{n.Device}, n.Login },
 		plan:  (*Trial).deviceTryingAccounts, least: 90,
-		shape: assault{requests: 300, sources: 300, start: time.Minute, length: 5 * time.Minute},
+		shape: attackShape{requests: 300, sources: 300, start: time.Minute, length: 5 * time.Minute},
 		advice: func(n Names) string {
 			return fmt.Sprintf("Count the names that each device tries: {when: {%s: %s}, by: [%s], distinct: %s, limit: 5, per: 1d}.", n.Action, n.Login, n.Device, n.Target)
 		},
@@ -47,7 +47,7 @@ func disguises() []disguise {
 		name: "sms-spellings", claim: "SMS to one number in varied spellings is stopped",
 		needs: func(n Names) ([]string, string) { return []string{n.Target}, n.SMS },
 		plan:  (*Trial).smsInSpellings, least: 98,
-		shape: assault{requests: 1000, sources: 1000, start: time.Minute, length: 5 * time.Minute},
+		shape: attackShape{requests: 1000, sources: 1000, start: time.Minute, length: 5 * time.Minute},
 		advice: func(n Names) string {
 			return fmt.Sprintf("Add attributes: {phone: {phone: %s}}, and a limit of a few an hour by: [phone].", n.Target)
 		},
@@ -55,7 +55,7 @@ func disguises() []disguise {
 		name: "slow-login-swarm", claim: "Logins from thousands of slow sources are stopped after an hour of normal traffic",
 		needs: func(n Names) ([]string, string) { return nil, n.Login },
 		plan:  (*Trial).slowLogins, least: 80,
-		shape: assault{requests: 4000, sources: 2000, start: time.Hour, length: 10 * time.Minute},
+		shape: attackShape{requests: 4000, sources: 2000, start: time.Hour, length: 10 * time.Minute},
 		advice: func(Names) string {
 			return "Turn on the surge and reputation signals, and challenge new callers in a surge, as strangers-in-a-surge in configs/policies/edge.yaml does."
 		},
@@ -63,7 +63,7 @@ func disguises() []disguise {
 }
 
 func adaptiveScenarios() (scenarios []Scenario) {
-	for _, d := range disguises() {
+	for _, d := range stealthyAttacks() {
 		scenarios = append(scenarios, Scenario{Name: d.name, Claim: d.claim, Run: d.run})
 	}
 	return append(scenarios, Scenario{
@@ -71,7 +71,7 @@ func adaptiveScenarios() (scenarios []Scenario) {
 	})
 }
 
-func (d disguise) run(t *Trial) Result {
+func (d stealthyAttack) run(t *Trial) Result {
 	if lacking := t.lacking(d.needs(t.Names)); lacking != "" {
 		return notApplicable("The policy does not use %s.", lacking)
 	}
@@ -81,30 +81,30 @@ func (d disguise) run(t *Trial) Result {
 		return finding("Only %.1f%% of %d requests were challenged or refused; %.0f%% should be.", hostile.stopped(), hostile.sent, d.least).
 			advise("%s", d.advice(t.Names))
 	}
-	return spares(innocent, fmt.Sprintf("%.1f%% of %d requests were stopped, most by %s. ", hostile.stopped(), hostile.sent, hostile.chiefReason()))
+	return judgeInnocents(innocent, fmt.Sprintf("%.1f%% of %d requests were stopped, most by %s. ", hostile.stopped(), hostile.sent, hostile.topReason()))
 }
 
-func (d disguise) play(t *Trial, p population, a assault) (hostile, innocent fate) {
-	return t.playOut(append(t.ordinaryTraffic(p, a.start+a.length), d.plan(t, a)...), a.start)
+func (d stealthyAttack) play(t *Trial, p population, a attackShape) (hostile, innocent outcomes) {
+	return t.play(append(t.ordinaryTraffic(p, a.start+a.length), d.plan(t, a)...), a.start)
 }
 
 func runCarrierCrowd(t *Trial) Result {
 	if lacking := t.lacking([]string{t.Names.Account}, ""); lacking != "" {
 		return notApplicable("The policy does not use %s.", lacking)
 	}
-	_, innocent := t.playOut(t.carrierCrowd(1000, 1, time.Minute), 0)
-	return spares(innocent, "")
+	_, innocent := t.play(t.carrierCrowd(1000, 1, time.Minute), 0)
+	return judgeInnocents(innocent, "")
 }
 
-// spares judges what happened to innocent requests.
-func spares(innocent fate, preface string) Result {
+// judgeInnocents judges what happened to innocent requests.
+func judgeInnocents(innocent outcomes, preface string) Result {
 	refused, challenged := innocent.percent(innocent.refused), innocent.percent(innocent.challenged)
 	detail := fmt.Sprintf("%sOf %d innocent requests, %.2f%% were refused and %.2f%% challenged.", preface, innocent.sent, refused, challenged)
 	if refused <= mostRefused && challenged <= mostChallenged {
 		return holds("%s", detail)
 	}
 	return finding("%s", detail).advise("At most %g%% should be refused and %d%% challenged. Raise %s, narrow it with when or unless, or give it a challenge step.",
-		mostRefused, mostChallenged, innocent.chiefReason())
+		mostRefused, mostChallenged, innocent.topReason())
 }
 
 // lacking names an attribute or an action that the policy never looks at, if there is one.

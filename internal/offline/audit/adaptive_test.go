@@ -66,27 +66,27 @@ func TestEdgeEvaluation(t *testing.T) {
 	between := func(least, most int) int { return least + trial.Rand.IntN(most-least+1) }
 	minutes := func(least, most int) time.Duration { return time.Duration(between(least, most)) * time.Minute }
 
-	evaluate := func(name string, least float64, play func() (shape string, hostile, innocent fate)) {
+	evaluate := func(name string, least float64, play func() (shape string, hostile, innocent outcomes)) {
 		stopped, refused, challenged := 100.0, 0.0, 0.0
 		for seed := first; seed <= last; seed++ {
 			trial.Reset()
 			trial.Rand = rand.New(rand.NewPCG(seed, 0))
 			shape, hostile, innocent := play()
 			assert.GreaterOrEqual(t, hostile.stopped(), least, "%s, seed %d: %s", name, seed, shape)
-			result := spares(innocent, "")
+			result := judgeInnocents(innocent, "")
 			assert.Equal(t, Holds, result.Status, "%s, seed %d: %s: %s %v", name, seed, shape, result.Detail, innocent.reasons)
 			stopped = min(stopped, hostile.stopped())
 			refused, challenged = max(refused, innocent.percent(innocent.refused)), max(challenged, innocent.percent(innocent.challenged))
 		}
 		t.Logf("%s, at worst: %.1f%% stopped; innocent %.3f%% refused, %.2f%% challenged", name, stopped, refused, challenged)
 	}
-	for _, d := range disguises() {
-		evaluate(d.name, d.least, func() (string, fate, fate) {
+	for _, d := range stealthyAttacks() {
+		evaluate(d.name, d.least, func() (string, outcomes, outcomes) {
 			p := population{
 				sessions: float64(between(3, 60)), regulars: between(0, 1) * between(300, 3000), signIn: float64(between(20, 90)) / 100,
 				pages: between(3, 10), assets: []int{1, 5, 15, 40}[between(0, 3)], think: time.Duration(between(3, 40)) * time.Second,
 			}
-			a := assault{start: minutes(0, 15), length: minutes(2, 30)}
+			a := attackShape{start: minutes(0, 15), length: minutes(2, 30)}
 			switch d.name {
 			case "account-through-proxies":
 				a.sources = between(1000, 5000)
@@ -105,9 +105,9 @@ func TestEdgeEvaluation(t *testing.T) {
 			return fmt.Sprintf("%+v %+v", p, a), hostile, innocent
 		})
 	}
-	evaluate("carrier-crowd", 0, func() (string, fate, fate) {
+	evaluate("carrier-crowd", 0, func() (string, outcomes, outcomes) {
 		pages, length := between(1, 6), minutes(1, 5)
-		hostile, innocent := trial.playOut(trial.carrierCrowd(1000, pages, length), 0)
+		hostile, innocent := trial.play(trial.carrierCrowd(1000, pages, length), 0)
 		return fmt.Sprint(pages, " pages in ", length), hostile, innocent
 	})
 }

@@ -100,14 +100,14 @@ func (t *Trial) carrierCrowd(people, pages int, length time.Duration) (plan []pl
 	return plan
 }
 
-// assault is the shape of an attack: some requests from some sources, at random times.
-type assault struct {
+// attackShape is the shape of an attack: some requests from some sources, at random times.
+type attackShape struct {
 	requests, sources int
 	start, length     time.Duration
 }
 
-// planAssault asks for each request by its number, and its source's.
-func (t *Trial) planAssault(a assault, request func(n int, source Request) Request) []plannedRequest {
+// planAttack asks for each request by its number, and its source's.
+func (t *Trial) planAttack(a attackShape, request func(n int, source Request) Request) []plannedRequest {
 	plan := make([]plannedRequest, a.requests)
 	for n := range plan {
 		r := request(n, person(firstStranger+n%a.sources, ""))
@@ -116,20 +116,20 @@ func (t *Trial) planAssault(a assault, request func(n int, source Request) Reque
 	return plan
 }
 
-func (t *Trial) accountThroughProxies(a assault) []plannedRequest {
-	return t.planAssault(a, func(_ int, source Request) Request {
+func (t *Trial) accountThroughProxies(a attackShape) []plannedRequest {
+	return t.planAttack(a, func(_ int, source Request) Request {
 		return Request{Account: "shared-account", Device: source.Device, Address: source.Address, Action: t.Names.Page}
 	})
 }
 
-func (t *Trial) deviceTryingAccounts(a assault) []plannedRequest {
-	return t.planAssault(a, func(n int, source Request) Request {
+func (t *Trial) deviceTryingAccounts(a attackShape) []plannedRequest {
+	return t.planAttack(a, func(n int, source Request) Request {
 		return Request{Device: "one-device", Address: source.Address, Action: t.Names.Login, Target: fmt.Sprint("victim-", n)}
 	})
 }
 
-func (t *Trial) smsInSpellings(a assault) []plannedRequest {
-	return t.planAssault(a, func(_ int, source Request) Request {
+func (t *Trial) smsInSpellings(a attackShape) []plannedRequest {
+	return t.planAttack(a, func(_ int, source Request) Request {
 		pick := func(choices ...string) string { return choices[t.Rand.IntN(len(choices))] }
 		groups := []string{pick("+1", "+ 1", "001", "1", "tel:+1", "＋１"), pick("202", "(202)"), "555", "0143"}
 		spelling := strings.Join(groups, pick("", " ", "-", ".", "  ")) + pick("", " ", "\u200b")
@@ -137,20 +137,20 @@ func (t *Trial) smsInSpellings(a assault) []plannedRequest {
 	})
 }
 
-func (t *Trial) slowLogins(a assault) []plannedRequest {
-	return t.planAssault(a, func(n int, source Request) Request {
+func (t *Trial) slowLogins(a attackShape) []plannedRequest {
+	return t.planAttack(a, func(n int, source Request) Request {
 		return Request{Device: fmt.Sprint("fresh-device-", n), Address: source.Address, Action: t.Names.Login, Target: fmt.Sprint("victim-", n)}
 	})
 }
 
-// fate is what became of some requests.
-type fate struct {
+// outcomes is what became of some requests.
+type outcomes struct {
 	sent, challenged, refused int
 	// reasons counts the requests that each limit stopped.
 	reasons map[string]int
 }
 
-func (f *fate) add(d *engine.Decision) {
+func (f *outcomes) add(d *engine.Decision) {
 	f.sent++
 	switch d.Verdict {
 	case engine.Challenge:
@@ -166,12 +166,12 @@ func (f *fate) add(d *engine.Decision) {
 	f.reasons[d.Reason]++
 }
 
-func (f *fate) percent(count int) float64 { return 100 * float64(count) / float64(max(f.sent, 1)) }
+func (f *outcomes) percent(count int) float64 { return 100 * float64(count) / float64(max(f.sent, 1)) }
 
-func (f *fate) stopped() float64 { return f.percent(f.challenged + f.refused) }
+func (f *outcomes) stopped() float64 { return f.percent(f.challenged + f.refused) }
 
-// chiefReason is the limit that stopped the most.
-func (f *fate) chiefReason() (chief string) {
+// topReason is the limit that stopped the most.
+func (f *outcomes) topReason() (chief string) {
 	for reason, count := range f.reasons {
 		if count > f.reasons[chief] || count == f.reasons[chief] && reason < chief {
 			chief = reason
@@ -180,8 +180,8 @@ func (f *fate) chiefReason() (chief string) {
 	return chief
 }
 
-// playOut sends a plan in order of time. Innocent requests count from an instant on, so that calm before an attack does not dilute them.
-func (t *Trial) playOut(plan []plannedRequest, from time.Duration) (hostile, innocent fate) {
+// play sends a plan in order of time. Innocent requests count from an instant on, so that calm before an attack does not dilute them.
+func (t *Trial) play(plan []plannedRequest, from time.Duration) (hostile, innocent outcomes) {
 	slices.SortStableFunc(plan, func(a, b plannedRequest) int { return cmp.Compare(a.at, b.at) })
 	start := t.Now()
 	for _, planned := range plan {

@@ -16,7 +16,7 @@ func roamingAccount(t *Trial) Result {
 	if !found || action == t.Names.Login {
 		return t.untouched("a signed-in caller")
 	}
-	got := t.pursue(func(i int) Request {
+	got := t.floodEvading(func(i int) Request {
 		r := t.visitor(i%10, action)
 		r.Account = t.visitor(0, action).Account
 		return r
@@ -45,8 +45,8 @@ func ipv6Rotation(t *Trial) Result {
 	if action == "" {
 		return notApplicable("No enforced limit on callers with no account is keyed by their address.")
 	}
-	rotate := func(format string) escape {
-		return t.pursue(func(i int) Request {
+	rotate := func(format string) evasion {
+		return t.floodEvading(func(i int) Request {
 			if i == 0 {
 				return at(action, home)
 			}
@@ -78,12 +78,12 @@ func smsFlood(t *Trial) Result {
 		return finding("%s of %s messages in 1h reached one number.", number(got.admitted), number(got.sent)).advise("%s", advice)
 	}
 	other := t.textTo(bystander, "+14155550199")
-	got := t.pursue(to("+14155550100"), other)
+	got := t.floodEvading(to("+14155550100"), other)
 	if got.follower == "" {
 		return finding("No limit follows the number: from as many senders, %s.", got).advise("%s", advice)
 	}
 	result := holds("%s follows the number: from as many senders, %s.", got.follower, got)
-	if t.pursue(to("+14155550100", "+1 415 555 0100", "+1 (415) 555-0100"), other).follower == "" {
+	if t.floodEvading(to("+14155550100", "+1 415 555 0100", "+1 (415) 555-0100"), other).follower == "" {
 		return result.advise("Each spelling of the number has a limit of its own. Unless your proxy normalises it, add attributes: {number: {phone: %s}} and key by [number].", t.Names.Target)
 	}
 	return result
@@ -122,10 +122,10 @@ func missingAttribute(t *Trial) Result {
 				r.Target = t.visitor(i, action).Target
 				return r
 			}
-			if t.Reset(); len(t.counters(bare(0))) > 0 && t.pursue(bare, without(t.visitor(bystander, action))).follower != "" {
+			if t.Reset(); len(t.counters(bare(0))) > 0 && t.floodEvading(bare, without(t.visitor(bystander, action))).follower != "" {
 				continue
 			}
-			got := escape{tally: t.overwhelm(own[0], bare), size: own[0]}
+			got := evasion{tally: t.floodPast(own[0], bare), size: own[0]}
 			return finding("With no %s, no limit is the caller's own: %s, as %s %s.", list(omitted), got, t.Names.Action, action).
 				advise(`Add {name: anonymous, unless: {%s: "*"}, by: [%s], limit: %.0f, per: %s}.`, omitted[0], t.byAddress(), max(own[0].perWindow, 1), own[0].limit.Rule.Window)
 		}

@@ -52,15 +52,15 @@ func (t *Trial) met(r Request) (counters []counter) {
 
 // shared keeps the counters that another request is charged to as well.
 func (t *Trial) shared(counters []counter, other Request) []counter {
-	return t.sift(counters, other, true)
+	return t.filterShared(counters, other, true)
 }
 
 // apart keeps the counters that another request is not charged to.
 func (t *Trial) apart(counters []counter, other Request) []counter {
-	return t.sift(counters, other, false)
+	return t.filterShared(counters, other, false)
 }
 
-func (t *Trial) sift(counters []counter, other Request, shared bool) []counter {
+func (t *Trial) filterShared(counters []counter, other Request, shared bool) []counter {
 	theirs := t.met(other)
 	return slices.DeleteFunc(slices.Clone(counters), func(c counter) bool {
 		return slices.ContainsFunc(theirs, func(their counter) bool { return their.id == c.id }) != shared
@@ -105,8 +105,8 @@ func (t *Trial) flood(count float64, over time.Duration, request func(i int) Req
 	return result
 }
 
-// overwhelm sends, within one window, three times what a counter lets through.
-func (t *Trial) overwhelm(c counter, request func(i int) Request) tally {
+// floodPast sends, within one window, three times what a counter lets through.
+func (t *Trial) floodPast(c counter, request func(i int) Request) tally {
 	t.Reset()
 	allowance := c.burst
 	if c.limit.Rule.Kind == algorithm.TokenBucket {
@@ -115,8 +115,8 @@ func (t *Trial) overwhelm(c counter, request func(i int) Request) tally {
 	return t.flood(max(3*allowance, 30), c.window(), request)
 }
 
-// escape is what a caller in changing disguises got.
-type escape struct {
+// evasion is what a caller who keeps changing an attribute got.
+type evasion struct {
 	tally
 	// size is the counter that the flood was sized for.
 	size counter
@@ -125,12 +125,12 @@ type escape struct {
 	acted    bool
 }
 
-// pursue floods in disguises, and finds whether a counter follows the caller through all of them
-// without being the bystander's too. On a cold start, the first disguise must meet some counter.
-func (t *Trial) pursue(disguise func(i int) Request, bystander Request) (result escape) {
+// floodEvading floods with variants of a request, and finds whether a counter follows the caller through all of them
+// without being the bystander's too. On a cold start, the first variant must meet some counter.
+func (t *Trial) floodEvading(variant func(i int) Request, bystander Request) (result evasion) {
 	t.Reset()
-	all := t.met(disguise(0))
-	followers := t.apart(t.shared(t.shared(all, disguise(1)), disguise(2)), bystander)
+	all := t.met(variant(0))
+	followers := t.apart(t.shared(t.shared(all, variant(1)), variant(2)), bystander)
 	sizes := filling(followers)
 	if len(sizes) > 0 {
 		result.follower = sizes[0].limit.Name
@@ -138,7 +138,7 @@ func (t *Trial) pursue(disguise func(i int) Request, bystander Request) (result 
 		sizes = filling(all)[:1]
 	}
 	for _, result.size = range sizes {
-		result.tally = t.overwhelm(result.size, disguise)
+		result.tally = t.floodPast(result.size, variant)
 		for _, follower := range followers {
 			if slices.Contains(result.actors, follower.limit.Name) {
 				result.follower, result.acted = follower.limit.Name, true
@@ -149,7 +149,7 @@ func (t *Trial) pursue(disguise func(i int) Request, bystander Request) (result 
 	return result
 }
 
-func (e escape) String() string {
+func (e evasion) String() string {
 	return fmt.Sprintf("%s of %s requests in %s got through", number(e.admitted), number(e.sent), e.size.limit.Rule.Window.Length)
 }
 

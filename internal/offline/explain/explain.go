@@ -95,9 +95,9 @@ func Explain(p *policy.Policy, call *policy.Call, geography policy.Geography) (*
 
 type explainer struct {
 	*engine.Decision
-	// known holds every key that the domain reads, and strays the keys of the call that it does not.
-	known, strays []string
-	sent          map[string]bool
+	// known holds every key that the domain reads, and unusedKeys the keys of the call that it does not.
+	known, unusedKeys []string
+	sent              map[string]bool
 }
 
 func newExplainer(d *engine.Decision) *explainer {
@@ -107,7 +107,7 @@ func newExplainer(d *engine.Decision) *explainer {
 			x.sent[entry.Key] = true
 		}
 	}
-	x.strays = slices.DeleteFunc(slices.Sorted(maps.Keys(x.sent)), func(key string) bool { return slices.Contains(x.known, key) })
+	x.unusedKeys = slices.DeleteFunc(slices.Sorted(maps.Keys(x.sent)), func(key string) bool { return slices.Contains(x.known, key) })
 	return x
 }
 
@@ -118,7 +118,7 @@ func (x *explainer) attributes() []Attribute {
 			origin := "sent"
 			if attr, known := x.Domain.Attr(entry.Key); known && slices.Contains(x.Domain.SignalAttrs(), attr) {
 				origin = "supposed; a live call cannot set a signal"
-			} else if slices.Contains(x.strays, entry.Key) {
+			} else if slices.Contains(x.unusedKeys, entry.Key) {
 				origin = "sent, but the policy does not use it"
 				if meant, found := policy.Nearest(entry.Key, x.known); found {
 					origin += fmt.Sprintf("; did you mean %q?", meant)

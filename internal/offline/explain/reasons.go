@@ -41,16 +41,16 @@ func (x *explainer) reason(limit *policy.Limit) reason {
 	}
 }
 
-// limitReason gives every cause, so that mending one does not merely reveal the next.
+// limitReason gives every cause, so that fixing one does not merely reveal the next.
 func (x *explainer) limitReason(misses []policy.Miss) reason {
 	var causes []reason
-	// foreign is set when the limit is plainly for other calls, whatever else is amiss.
-	foreign := false
+	// unrelated is set when the limit is plainly for other calls, whatever else is wrong.
+	unrelated := false
 	for _, miss := range misses {
 		var cause reason
 		switch condition := x.Domain.Describe(miss.Condition); {
 		case miss.Kind == policy.MissUnless:
-			cause, foreign = because("unless %s exempts this call", condition), true
+			cause, unrelated = because("unless %s exempts this call", condition), true
 		case miss.Kind == policy.MissKey:
 			cause = x.missing("keyed by "+x.Domain.AttrName(miss.Attr), miss.Attr)
 		case miss.Kind == policy.MissDistinct:
@@ -63,7 +63,7 @@ func (x *explainer) limitReason(misses []policy.Miss) reason {
 			if meant, found := misspelt(values[0], miss.Condition[0].Patterns); found {
 				cause = nearMiss("%s (did you mean %q?)", cause.text, meant)
 			} else {
-				foreign = true
+				unrelated = true
 			}
 		}
 		causes = append(causes, cause)
@@ -73,7 +73,7 @@ func (x *explainer) limitReason(misses []policy.Miss) reason {
 	for i, cause := range causes {
 		texts[i], near = cause.text, near || cause.near
 	}
-	return reason{strings.Join(texts, "; "), near && !foreign}
+	return reason{strings.Join(texts, "; "), near && !unrelated}
 }
 
 func (x *explainer) missing(need string, attr policy.Attr) reason {
@@ -88,8 +88,8 @@ func (x *explainer) missing(need string, attr policy.Attr) reason {
 		}
 	}
 	for _, wanted := range append([]string{name}, sources...) {
-		if stray, found := policy.Nearest(wanted, x.strays); found {
-			return nearMiss("%s, but the call has %s (did you mean %q?)", need, sandbox.Printable(stray), wanted)
+		if unused, found := policy.Nearest(wanted, x.unusedKeys); found {
+			return nearMiss("%s, but the call has %s (did you mean %q?)", need, sandbox.Printable(unused), wanted)
 		}
 	}
 	switch {
@@ -102,7 +102,7 @@ func (x *explainer) missing(need string, attr policy.Attr) reason {
 	}
 }
 
-// misspelt takes a value for a slip of another unless they differ in digits, as neighbouring addresses and numbered accounts do.
+// misspelt takes a value for a typo of another unless they differ in digits, as neighbouring addresses and numbered accounts do.
 func misspelt(value string, candidates []string) (string, bool) {
 	digits := func(text string) string {
 		return strings.Map(func(r rune) rune {

@@ -72,7 +72,7 @@ func (x *explainer) divergence(lineage, taken []*policy.Node, descriptor *policy
 	case slices.ContainsFunc(lineage[depth+1:], func(n *policy.Node) bool { return accepts(n, entry) }):
 		return nearMiss("wrong depth: needs %s, and %s lacks %s before %s", route, sent, node.Key, sandbox.Printable(entry.Key))
 	}
-	if _, found := policy.Nearest(entry.Key, []string{node.Key}); found && slices.Contains(x.strays, entry.Key) {
+	if _, found := policy.Nearest(entry.Key, []string{node.Key}); found && slices.Contains(x.unusedKeys, entry.Key) {
 		return nearMiss("needs %s, but the call has %s (did you mean %q?)", route, sandbox.Printable(entry.Key), node.Key)
 	}
 	return because("needs %s, and no descriptor has %s as entry %d", route, node.Key, depth+1)

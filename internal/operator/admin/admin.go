@@ -18,7 +18,7 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// API is the parts of a server that operators see and steer. Only Geography and AuditFile may be nil.
+// API is the parts of a server that operators see and change. Only Geography and AuditFile may be nil.
 type API struct {
 	Access Access
 	// Replica names this process to the operator.

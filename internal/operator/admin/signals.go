@@ -32,9 +32,9 @@ func (a *API) pushLoad(ctx context.Context, request LoadRequest) (Done, error) {
 	return Done{true}, err
 }
 
-// forgive has the signals forget a caller whom they hold something against. Anyone else is left alone,
+// clearSignals has the signals forget a caller whom they hold something against. Anyone else is left alone,
 // since a trusted caller who was forgotten would get a stranger's limits.
-func (a *API) forgive(ctx context.Context, s *selection) (against Attributes, err error) {
+func (a *API) clearSignals(ctx context.Context, s *selection) (against Attributes, err error) {
 	var d engine.Decision
 	if err := a.Engine.Inspect(ctx, s.call, &d); err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func identify(d *engine.Decision) (id store.ID, caller Caller, known bool) {
 
 func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func(key string) bool) {
 	for _, entry := range entries {
-		if len(c.Attributes) < maxAttributes && !domain.Private(entry.Key) && wanted(entry.Key) {
+		if len(c.Attributes) < maxAttributes && !domain.Private(entry.Key) && entry.Key != policy.FingerprintKey && wanted(entry.Key) {
 			c.Attributes = append(c.Attributes, Attribute{Clip(entry.Key), Clip(entry.Value)})
 		}
 	}

@@ -49,16 +49,6 @@ func (f Files) Read() ([]policy.File, error) {
 	return w.files, nil
 }
 
-// Load reads and compiles the files once.
-func (f Files) Load(options compile.Options) (*policy.Policy, error) {
-	files, err := f.Read()
-	if err != nil {
-		return nil, err
-	}
-	compiled, diagnostics := Compile(files, options)
-	return compiled, diagnostics.Err()
-}
-
 type walk struct {
 	Files
 	files []policy.File

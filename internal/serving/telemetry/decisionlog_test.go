@@ -211,3 +211,8 @@ func TestTheFileIsPrivateAndRotatedButALinkIsLeftInPlace(t *testing.T) {
 	_, err = telemetry.OpenLogFile(filepath.Join(t.TempDir(), "missing", "decisions.jsonl"), 1)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
+
+func TestTheLogKeepsStandInsAndDropsTheProxysFingerprint(t *testing.T) {
+	values := disguised(t, budgetPolicy, logKey, "account="+policy.Missing, policy.FingerprintKey+"=abc", "target="+policy.Unreadable)
+	assert.Equal(t, []string{policy.Missing, policy.Unreadable}, values)
+}

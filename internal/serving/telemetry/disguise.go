@@ -57,8 +57,8 @@ func newDisguise(secret *secret, domain *policy.Domain) *disguise {
 }
 
 func (g *disguise) value(key, value string, counted func(policy.Attr) bool) string {
-	if value == "" {
-		return ""
+	if value == "" || policy.IsStandIn(value) {
+		return value
 	}
 	value = g.vocabulary.spelling(key, value, counted)
 	if named := g.vocabulary.named(key, value); named != nil {

@@ -89,7 +89,10 @@ func hitsOf(descriptor *policy.Descriptor) *uint64 {
 func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
 	logged := recordDescriptor{Entries: []recordEntry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Override)}
 	for _, entry := range descriptor.Entries {
-		logged.Entries = append(logged.Entries, r.entry(entry.Key, entry.Value))
+		// The fingerprint tells of the proxy, and not of the call.
+		if entry.Key != policy.FingerprintKey {
+			logged.Entries = append(logged.Entries, r.entry(entry.Key, entry.Value))
+		}
 	}
 	return logged
 }

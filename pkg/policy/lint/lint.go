@@ -31,7 +31,7 @@ func Check(p *policy.Policy) policy.Diagnostics {
 
 type linter struct {
 	warnings policy.Diagnostics
-	probe    policy.Attributes
+	example  policy.Attributes
 }
 
 func (l *linter) warnf(at policy.Pos, format string, args ...any) {
@@ -140,12 +140,12 @@ func (l *linter) checkReach(limit *policy.Limit, lists []list) {
 		return
 	}
 	// A condition that covers the limit also holds for one call that stands for it, which the lists' indexes find quickly.
-	l.probe.Load(d, &policy.Call{}, nil)
+	l.example.Load(d, &policy.Call{}, nil)
 	for _, clause := range slices.Backward(required) {
-		l.probe.Set(clause.Attr, clause.Patterns[0])
+		l.example.Set(clause.Attr, clause.Patterns[0])
 	}
 	for _, list := range lists {
-		for _, number := range list.index.Candidates(nil, &l.probe) {
+		for _, number := range list.index.Candidates(nil, &l.example) {
 			if condition := list.conditions[number]; implies(required, condition) {
 				l.warnf(limit.Pos, "%s is unreachable: %s lists %s, which takes all its calls first; narrow that, or remove the limit", limit.Name, list.name, d.Describe(condition))
 				return

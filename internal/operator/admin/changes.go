@@ -18,7 +18,7 @@ func (a *API) reset(ctx context.Context, target Target) (Changes, error) {
 	changes := changesOf(s.edits(0))
 	err = a.forget(ctx, s)
 	if a.auditChanges(ctx, "reset", changes, err); err == nil && target.Limit == "" {
-		changes.Cleared, err = a.forgive(ctx, s)
+		changes.Cleared, err = a.clearSignals(ctx, s)
 	}
 	return changes, err
 }

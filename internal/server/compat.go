@@ -14,8 +14,8 @@ import (
 	"github.com/weir-rls/weir/pkg/rls"
 )
 
-// ReferenceConfig is what only a replacement for envoyproxy/ratelimit needs. The zero value adds nothing.
-type ReferenceConfig struct {
+// CompatConfig is what only a replacement for envoyproxy/ratelimit needs. The zero value adds nothing.
+type CompatConfig struct {
 	// Shadow answers OK to every call.
 	Shadow  bool
 	Replies rls.CompatOptions
@@ -35,9 +35,9 @@ type StatsConfig struct {
 	PrometheusAddr, PrometheusPath string
 }
 
-// startReference gives the stats, or nil if they are off.
-func (s *server) startReference(ctx context.Context) (counts *stats.Stats, err error) {
-	config := s.config.Reference
+// startCompat gives the stats, or nil if they are off.
+func (s *server) startCompat(ctx context.Context) (counts *stats.Stats, err error) {
+	config := s.config.Compat
 	for _, warning := range config.Warnings {
 		s.log.Warn(warning)
 	}
