@@ -1,6 +1,6 @@
 # Programs that tests use. A test whose program is missing is skipped, or fails when CI=true.
 TEST_TOOLS := redis-server envoy chromium helm prometheus promtool \
-	redis-server-8 valkey-server kube-apiserver etcd docker-compose
+	redis-server-6 redis-server-8 valkey-server nutcracker kube-apiserver etcd docker-compose
 
 PACKAGES ?= ./...
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"

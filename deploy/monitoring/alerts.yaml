@@ -10,11 +10,39 @@ groups:
           summary: "{{ $labels.instance }} does not answer. Envoy admits calls that fail, unless failure_mode_deny is set."
 
       - alert: WeirStoreUnreachable
-        expr: weir_store_healthy == 0
+        expr: weir_store_problem{problem=~"rejected|unreachable"} == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach Redis, so limits follow on_store_failure. Its log has the cause."
+          summary: "{{ $labels.instance }} cannot use Redis, so limits follow on_store_failure. Its log has the cause."
+
+      - alert: WeirStoreSlow
+        expr: weir_store_problem{problem="slow"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Redis answers {{ $labels.instance }} too late for callers' deadlines, so those calls follow on_store_failure."
+
+      - alert: WeirStoreEvicting
+        expr: increase(weir_store_evicted_keys_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Redis is evicting keys, so budgets and bans are being lost. Set maxmemory-policy to noeviction, and raise maxmemory."
+
+      - alert: WeirCountsDropped
+        expr: increase(weir_store_dropped_counters_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} admitted more callers without Redis than it can remember, so some go uncharged."
+
+      - alert: WeirOverloaded
+        expr: |
+          sum by (job, instance) (rate(weir_shed_calls_total[5m]))
+            / sum by (job, instance) (rate(weir_decision_duration_seconds_count[5m])) > 0.01
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is short of processor time, and leaves calls to Envoy's failure mode. Add replicas."
 
       - alert: WeirDecisionsDegraded
         expr: |
@@ -55,6 +83,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Replicas enforce {{ $value }} different policies."
+
+      - alert: WeirEnvoyConfigStale
+        expr: max by (job, domain) (weir_envoy_config_stale) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "An Envoy reads requests for {{ $labels.domain }} by an older policy. Run weir envoy again, and apply its output."
 
       - alert: WeirUnknownDomain
         expr: sum by (job) (rate(weir_unmatched_calls_total{domain="(unknown)"}[5m])) > 0

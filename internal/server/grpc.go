@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/internal/tlsfiles"
-	"github.com/weir-rls/weir/pkg/rls"
 )
 
 const (
@@ -64,7 +64,7 @@ func (s *server) grpcOptions() ([]grpc.ServerOption, error) {
 	if config.MaxConnections == 0 || config.MaxStreams == 0 {
 		return nil, errors.New("--grpc-max-connections and --grpc-max-streams must be at least 1")
 	}
-	options := append(rls.ServerOptions(),
+	options := []grpc.ServerOption{
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(windowBytes),
@@ -76,7 +76,7 @@ func (s *server) grpcOptions() ([]grpc.ServerOption, error) {
 			Time: pingAfter, Timeout: pingTimeout,
 			MaxConnectionAge: config.MaxConnectionAge, MaxConnectionAgeGrace: config.MaxConnectionAgeGrace,
 		}),
-	)
+	}
 	if config.TLS.Set() {
 		settings, err := config.TLS.Server(s.log)
 		if err != nil {
@@ -96,8 +96,8 @@ func (s *server) serveGRPC(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server := grpc.NewServer(options...)
-	s.service.Register(server)
+	server := s.service.NewGRPCServer(options...)
+	s.metrics.Registry.MustRegister(telemetry.ShedCollector(s.service))
 	reflection.Register(server)
 	s.serveHealth(server)
 

@@ -8,12 +8,15 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/weir-rls/weir/pkg/store"
 )
 
 // healthInterval is how often gRPC health is brought up to date.
 const healthInterval = 100 * time.Millisecond
 
-// HealthConfig adds conditions to /healthcheck and gRPC health. By default only draining fails them.
+// HealthConfig adds conditions to /healthcheck and gRPC health. By default they fail only while
+// draining, and while a Redis that has never worked refuses this service, so that a rollout stops.
 type HealthConfig struct {
 	// NeedsDomain fails them while no domain is loaded.
 	NeedsDomain bool
@@ -21,14 +24,16 @@ type HealthConfig struct {
 	NeedsStore bool
 }
 
-func (s *server) ready() bool { return !s.draining.Load() && s.engine.Policy() != nil }
+func (s *server) ready() bool {
+	return !s.draining.Load() && s.engine.Policy() != nil && s.store.Status().Problem != store.Rejected
+}
 
 func (s *server) healthy() bool {
 	needs, current := s.config.GRPC.Health, s.engine.Policy()
 	if needs.NeedsDomain && (current == nil || len(current.Domains) == 0) {
 		return false
 	}
-	if needs.NeedsStore && !s.store.Status().Healthy() {
+	if problem := s.store.Status().Problem; problem == store.Rejected || needs.NeedsStore && problem == store.Unreachable {
 		return false
 	}
 	return !s.draining.Load()
@@ -49,9 +54,6 @@ func (s *server) serveHealth(server *grpc.Server) {
 	update()
 	healthv1.RegisterHealthServer(server, checks)
 	s.onDrain = append(s.onDrain, checks.Shutdown)
-	if s.config.GRPC.Health == (HealthConfig{}) {
-		return
-	}
 	s.spawn(func(ctx context.Context) {
 		for ticks := time.Tick(healthInterval); ctx.Err() == nil; <-ticks {
 			update()

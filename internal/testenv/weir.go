@@ -90,7 +90,7 @@ func buildWeir(root string) (string, error) {
 // dependOnSources lists the binary's source directories. The go tool notes what
 // a test reads, and so will not reuse a cached pass once one of them changes.
 func dependOnSources(root string) error {
-	for _, dir := range []string{"cmd", "pkg"} {
+	for _, dir := range []string{"cmd", "configs", "internal", "pkg"} {
 		err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ fs.DirEntry, err error) error { return err })
 		if err != nil {
 			return err

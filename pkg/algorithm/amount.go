@@ -40,6 +40,8 @@ func (a Amount) Whole() uint64 { return uint64(min(max(a/One, 0), math.MaxInt64)
 
 func (a Amount) String() string { return strconv.FormatFloat(a.Float(), 'f', -1, 64) }
 
+func bounded(a Amount) Amount { return min(max(a, 0), Max) }
+
 func ceil(a Amount) Amount  { return Amount(math.Ceil(float64(a))) }
 func floor(a Amount) Amount { return Amount(math.Floor(float64(a))) }
 

@@ -12,9 +12,21 @@ func (c *Counter) openBucket(state []byte) {
 	// The idle time refills at the better of the two rates: the state expires by the stored one,
 	// and a raised limit should help at once.
 	refill := Amount(c.stamp-written) * max(c.rate, word[Amount](state, 2)) / Amount(c.rule.Window.Length)
-	if level := word[Amount](state, 1) - refill; level > bucketSlack {
+	c.setLevel(word[Amount](state, 1) - refill)
+}
+
+func (c *Counter) setLevel(level Amount) {
+	if c.current, c.used = 0, 0; level > bucketSlack {
 		c.current, c.used = level, ceil(level-bucketSlack)
 	}
+}
+
+// Unrefilled is what a bucket still misses of a charge of that age. A negative amount does not age.
+func (r *Rule) Unrefilled(amount, rate Amount, age Millis) Amount {
+	if amount < 0 {
+		return amount
+	}
+	return max(amount-Amount(age)*rate/Amount(r.Window.Length), 0)
 }
 
 func (c *Counter) waitBucket(room Amount) Millis {

@@ -2,10 +2,10 @@ package algorithm
 
 // Counter is a counter's state, opened at one instant.
 type Counter struct {
-	rule     *Rule
-	now, end Millis
-	used     Amount
-	changed  bool
+	rule            *Rule
+	now, start, end Millis
+	used            Amount
+	changed         bool
 
 	// current is this window's charges, or a bucket's level with its fractions.
 	current, previous Amount
@@ -22,7 +22,7 @@ type Counter struct {
 // The rate is what a token bucket refills in each window.
 func (c *Counter) Open(rule *Rule, rate Amount, state []byte, now Millis) {
 	*c = Counter{rule: rule, now: now, rate: rate, stamp: now}
-	_, c.end = rule.Window.Bounds(now)
+	c.start, c.end = rule.Window.Bounds(now)
 	if len(state) == 0 {
 		return
 	}
@@ -60,25 +60,46 @@ func (c *Counter) Charge(cost Amount) {
 	c.current += added
 	c.changed = true
 	if c.rule.Kind == SlidingLog || c.rule.Kind == Strikes {
-		c.appendToLog(added)
+		c.addToLog(added, c.expiryOf(c.now))
 	}
 }
 
 // Refund takes back the latest charges, down to nothing used.
 func (c *Counter) Refund(cost Amount) {
-	removed := c.used - max(c.used-cost, 0)
-	if removed <= 0 {
-		return
-	}
-	switch c.rule.Kind {
-	case SlidingCounter:
+	removed := min(cost, c.used)
+	switch {
+	case removed <= 0:
+	case c.rule.Kind == SlidingCounter:
 		c.refundSliding(removed)
-	case SlidingLog:
+	case c.rule.Kind == SlidingLog:
 		c.trimLog(removed)
 	default:
-		c.current = max(c.current-removed, 0)
+		c.Adjust(-removed, c.now)
 	}
-	c.used -= removed
+}
+
+// Adjust adds a charge that was made at an earlier time, or takes one back if the amount is negative.
+// Only what would still count of it now has any effect.
+func (c *Counter) Adjust(amount Amount, at Millis) {
+	switch at, c.changed = min(at, c.now), true; c.rule.Kind {
+	case FixedWindow:
+		if at >= c.start {
+			c.used = bounded(c.used + amount)
+		}
+	case SlidingCounter:
+		c.adjustSliding(amount, at)
+	case TokenBucket:
+		c.setLevel(bounded(c.current + c.rule.Unrefilled(amount, c.rate, c.now-at)))
+	case SlidingLog:
+		c.adjustLog(amount, at)
+	case FixedDistinct, SlidingDistinct, Strikes:
+		// These count values and refusals, not amounts.
+	}
+}
+
+// Clear forgets all that was counted, and any ban.
+func (c *Counter) Clear() {
+	c.Open(c.rule, c.rate, nil, c.now)
 	c.changed = true
 }
 
@@ -99,9 +120,9 @@ func (c *Counter) Wait(room Amount) Millis {
 		return c.waitLog(room)
 	case SlidingDistinct:
 		return c.waitDistinct(room)
-	default:
-		return c.end - c.now
+	case FixedWindow, FixedDistinct, Strikes:
 	}
+	return c.end - c.now
 }
 
 // Reset is the time until the window ends, the bucket is full, or the oldest entry leaves.
@@ -114,9 +135,9 @@ func (c *Counter) Reset() Millis {
 			return 0
 		}
 		return word[Millis](c.entries, 0) - c.now
-	default:
-		return c.end - c.now
+	case FixedWindow, SlidingCounter, FixedDistinct, Strikes:
 	}
+	return c.end - c.now
 }
 
 // Save appends the state to dst, which may be the opened state cut to length zero.
@@ -135,10 +156,10 @@ func (c *Counter) Save(dst []byte) (state []byte, expires Millis) {
 		return c.saveLog(dst), expires
 	case Strikes:
 		return c.saveStrikes(dst)
-	default:
+	case FixedDistinct, SlidingDistinct:
 		expires = c.lastExpiry(distinctEntrySize)
-		return append(dst, c.entries...), expires
 	}
+	return append(dst, c.entries...), expires
 }
 
 // lastExpiry reads the first word of the last entry. Entries are in order of expiry.

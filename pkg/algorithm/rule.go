@@ -17,6 +17,11 @@ const (
 	Strikes Kind = 'b'
 )
 
+// Kinds lists every kind. The stores' tests run on all of them.
+func Kinds() []Kind {
+	return []Kind{FixedWindow, SlidingCounter, TokenBucket, SlidingLog, FixedDistinct, SlidingDistinct, Strikes}
+}
+
 // String is the algorithm's name in a policy.
 func (k Kind) String() string {
 	switch k {
@@ -28,9 +33,9 @@ func (k Kind) String() string {
 		return "token_bucket"
 	case SlidingLog, SlidingDistinct:
 		return "sliding_log"
-	default:
-		return "strikes"
+	case Strikes:
 	}
+	return "strikes"
 }
 
 // Distinct reports whether the kind counts different values instead of hits.
@@ -45,6 +50,20 @@ type Rule struct {
 	Window Window
 	// Ban is set for Strikes alone.
 	Ban Ban
+}
+
+// StateBytes is the most that a counter's state takes while it holds up to a number of hits.
+func (r *Rule) StateBytes(hits float64) int {
+	switch r.Kind {
+	case SlidingLog:
+		return wordSize + int(min(hits, 2*ExactLogEntries))*logEntrySize
+	case Strikes:
+		return 3*wordSize + min(r.Ban.After, 2*ExactLogEntries)*logEntrySize
+	case FixedDistinct, SlidingDistinct:
+		return int(min(hits, MaxDistinct)) * distinctEntrySize
+	case FixedWindow, SlidingCounter, TokenBucket:
+	}
+	return 3 * wordSize
 }
 
 // Ban says when strikes become a ban, and for how long.

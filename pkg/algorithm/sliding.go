@@ -10,7 +10,20 @@ func (c *Counter) openSliding(state []byte) {
 	case end == c.end-length:
 		c.previous = word[Amount](state, 1)
 	}
-	c.used = ceil(c.previous*Amount(c.end-c.now)/Amount(length)) + c.current
+	c.weighWindows()
+}
+
+func (c *Counter) weighWindows() {
+	c.used = ceil(c.previous*Amount(c.end-c.now)/Amount(c.rule.Window.Length)) + c.current
+}
+
+func (c *Counter) adjustSliding(amount Amount, at Millis) {
+	if at >= c.start {
+		c.current = bounded(c.current + amount)
+	} else if at >= c.start-c.rule.Window.Length {
+		c.previous = bounded(c.previous + amount)
+	}
+	c.weighWindows()
 }
 
 func (c *Counter) refundSliding(removed Amount) {
@@ -18,7 +31,7 @@ func (c *Counter) refundSliding(removed Amount) {
 		// The previous window is cut to what weighs exactly the remainder now.
 		c.previous = floor((c.used - removed) * Amount(c.rule.Window.Length) / Amount(c.end-c.now))
 	}
-	c.current = max(c.current-removed, 0)
+	c.Adjust(-removed, c.now)
 }
 
 func (c *Counter) waitSliding(room Amount) Millis {

@@ -256,9 +256,9 @@ func TestSharedKeys(t *testing.T) {
 
 type tripCounter struct{ atomic.Int64 }
 
-func (c *tripCounter) RoundTrip(int, time.Duration, error) { c.Add(1) }
+func (c *tripCounter) RoundTrip(calls int, _ time.Duration, _ error) { c.Add(int64(min(calls, 1))) }
 
-func TestEveryStepTakesOneRoundTrip(t *testing.T) {
+func TestEveryStepTakesOneRoundTripAndAStrikeOneMore(t *testing.T) {
 	var trips tripCounter
 	clock := storetest.NewClock()
 	shared := openLadderRedis(t, redis.Options{Connection: redis.Connection{URL: testenv.StartRedis(t).URL}, Clock: clock.Now, Observer: &trips})
@@ -266,7 +266,12 @@ func TestEveryStepTakesOneRoundTrip(t *testing.T) {
 	r.load("limits: [{name: l, by: [account], limit: 2, per: 1h, escalate: {delay: {}, challenge: {}, ban: {after: 2}}}]")
 	pass := r.pass("account=a")
 	trips.Store(0)
-	r.expect("account=a", "aadc")
-	r.expect("account=a"+pass, "aaar")
-	assert.EqualValues(t, 8, trips.Load())
+	r.expect("account=a", "aad")
+	assert.EqualValues(t, 3, trips.Swap(0))
+	r.expect("account=a", "c")
+	assert.EqualValues(t, 2, trips.Swap(0))
+	r.expect("account=a"+pass, "aaa")
+	assert.EqualValues(t, 3, trips.Swap(0))
+	r.expect("account=a"+pass, "r")
+	assert.LessOrEqual(t, trips.Load(), int64(2))
 }

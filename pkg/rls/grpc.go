@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"time"
 
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
@@ -14,22 +15,28 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// ServerOptions are what a gRPC server needs to carry the service.
-func ServerOptions() []grpc.ServerOption {
-	return []grpc.ServerOption{
-		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
-		grpc.MaxRecvMsgSize(MaxMessageBytes),
-	}
-}
+var errExpired = status.Error(codes.DeadlineExceeded, "the call expired before it was read")
 
-// Register adds RateLimitService to a server that was made with ServerOptions. Interceptors do not see its calls.
-func (s *Service) Register(server *grpc.Server) {
+// NewGRPCServer returns a server that carries RateLimitService. Interceptors do not see its calls.
+func (s *Service) NewGRPCServer(options ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append(options,
+		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}), grpc.MaxRecvMsgSize(MaxMessageBytes), grpc.InTapHandle(s.shedder.tap))...)
 	description := rlsv3.RateLimitService_ServiceDesc
 	description.Methods = []grpc.MethodDesc{{MethodName: "ShouldRateLimit", Handler: s.handle}}
 	server.RegisterService(&description, nil)
+	return server
 }
 
+// Shed counts the calls that were not decided: those turned away under overload, and those that had expired.
+func (s *Service) Shed() (overloaded, expired int64) { return s.shedder.shed.Load(), s.expired.Load() }
+
 func (s *Service) handle(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+	now := time.Now()
+	defer s.shedder.start(ctx, now).Add(-1)
+	if deadline, set := ctx.Deadline(); ctx.Err() != nil || set && now.After(deadline) {
+		s.expired.Add(1)
+		return nil, errExpired
+	}
 	x := s.exchanges.Get().(*exchange)
 	defer s.exchanges.Put(x)
 	if err := decode(&x.request); err != nil {

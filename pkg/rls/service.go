@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir-rls/weir/pkg/engine"
 )
@@ -37,12 +38,14 @@ type Service struct {
 	engine    *engine.Engine
 	options   Options
 	exchanges sync.Pool
+	shedder   *shedder
+	expired   atomic.Int64
 }
 
 // New returns a service that asks the engine.
 func New(e *engine.Engine, options Options) *Service {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Service{engine: e, options: options, exchanges: sync.Pool{New: func() any { return new(exchange) }}}
+	return &Service{engine: e, options: options, shedder: newShedder(options.Log), exchanges: sync.Pool{New: func() any { return new(exchange) }}}
 }
 
 // exchange is the memory of one call, which the next one uses again.

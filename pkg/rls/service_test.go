@@ -111,8 +111,7 @@ func (panicky) Observe(_ context.Context, d *engine.Decision) {
 func TestGRPCCountsAnyBytesAndOutlivesAPanic(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	server := grpc.NewServer(ServerOptions()...)
-	startService(t, panicky{}).Register(server)
+	server := startService(t, panicky{}).NewGRPCServer()
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))

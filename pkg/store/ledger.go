@@ -117,15 +117,15 @@ func (l *Ledger) Step(call *Call, now algorithm.Millis) []Ref {
 		check, entry := &call.Checks[i], &l.Entries[ref.Counter]
 		known := check.Rule.Kind.Distinct() && entry.Has(check.Member)
 		banned := ref.Strikes != NoEntry && l.Entries[ref.Strikes].BannedFor() > 0
-		fits := check.Op == Refund || !banned && (entry.Used() <= check.Room || known)
+		fits := check.Op.AlwaysFits() || !banned && (entry.Used() <= check.Room || known)
 		call.Results[i] = Result{Fits: fits, Known: known, Before: entry.Used()}
 	}
 	admitted := call.Admitted()
 	for i, ref := range refs {
 		check, result := &call.Checks[i], &call.Results[i]
-		result.Charged = l.Entries[ref.Counter].apply(check, result.Fits, admitted)
-		spared := check.Op == Peek || admitted && check.Role == Alternative
-		if !result.Fits && ref.Strikes != NoEntry && !spared {
+		if check.Op != Strike {
+			result.Charged = l.Entries[ref.Counter].apply(check, result.Fits, admitted, now)
+		} else if !result.Fits {
 			l.Entries[ref.Strikes].Strike()
 		}
 	}
@@ -135,19 +135,25 @@ func (l *Ledger) Step(call *Call, now algorithm.Millis) []Ref {
 	return refs
 }
 
-// apply charges or refunds, and reports whether it charged.
-func (e *Entry) apply(check *Check, fits, admitted bool) bool {
+// apply does a check's op, and reports whether it charged.
+func (e *Entry) apply(check *Check, fits, admitted bool, now algorithm.Millis) bool {
 	distinct := check.Rule.Kind.Distinct()
 	charge := check.Op == Charge && fits && admitted || check.Op == Force && (fits || !distinct)
 	switch {
-	case check.Cost <= 0:
+	case check.Op == Clear:
+		e.Clear()
+	case check.Cost == 0:
 		return false
+	case check.Op == Adjust && distinct:
+		e.AdjustMember(check.Member, int(check.Cost.Float()), check.At)
+	case check.Op == Adjust:
+		e.Adjust(check.Cost, check.At)
 	case check.Op == Refund && distinct:
 		e.Remove(check.Member)
 	case check.Op == Refund:
 		e.Refund(check.Cost)
 	case charge && distinct:
-		e.Add(check.Member)
+		e.AdjustMember(check.Member, 1, now)
 	case charge:
 		e.Charge(check.Cost)
 	}

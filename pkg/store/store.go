@@ -11,7 +11,8 @@ import (
 // Store keeps counters, and the small records that replicas share.
 type Store interface {
 	// Decide checks and charges one call, all or nothing, and fills in its Results and Now.
-	// It fails only when the store is out of reach and a check's OnFailure is Fail.
+	// A shared store fails, and charges nothing, if the context's deadline has passed, or if it is
+	// out of reach and a check's OnFailure is Fail.
 	Decide(ctx context.Context, call *Call) error
 	// Forget deletes a counter, or a key's strikes and ban.
 	Forget(ctx context.Context, id ID, rule *algorithm.Rule) error
@@ -20,21 +21,6 @@ type Store interface {
 	NewTable(maxRows int) Table
 	Status() Status
 }
-
-// Status is a store's condition.
-type Status struct {
-	// Shared is set for a store that other replicas use too.
-	Shared bool
-	// Problem says what is wrong. It is empty for a healthy store.
-	Problem string
-	// Counters is how many counters this process holds.
-	Counters int
-	// Evictions counts the live counters and records that this process dropped for want of room.
-	Evictions uint64
-}
-
-// Healthy reports whether nothing is wrong.
-func (s Status) Healthy() bool { return s.Problem == "" }
 
 // ErrUnavailable is wrapped by every error of a store that is out of reach.
 var ErrUnavailable = errors.New("the shared store is unavailable")
@@ -63,7 +49,16 @@ const (
 	Refund
 	// Peek changes nothing, and counts no strike.
 	Peek
+	// Adjust adds a charge that was made at the check's At, or takes one back if its cost is negative. It always fits.
+	Adjust
+	// Strike counts a strike if the check does not fit. Stores make these checks themselves: see Call.Strikes.
+	Strike
+	// Clear forgets the counter. It always fits.
+	Clear
 )
+
+// AlwaysFits reports whether the op is done however full the counter is.
+func (op Op) AlwaysFits() bool { return op == Refund || op == Adjust || op == Clear }
 
 // Role is a check's say in whether the call is admitted. The Redis script knows these numbers.
 type Role uint8
@@ -104,11 +99,15 @@ type Check struct {
 	Member algorithm.Member
 	Op     Op
 	Role   Role
+	// At is the time of an Adjust.
+	At algorithm.Millis
 
-	// Strikes, when set, makes the check fail during a ban and count a strike when it does not fit.
+	// Strikes, when set, makes the check fail during a ban, and earn a strike when it does not fit.
 	Strikes *algorithm.Rule
 	// StrikesID must be Beside the ID.
 	StrikesID ID
+	// Spared is how far use may be past Room before a check that does not fit earns a strike.
+	Spared algorithm.Amount
 
 	OnFailure OnFailure
 }
@@ -154,4 +153,26 @@ func (c *Call) Admitted() bool {
 		}
 	}
 	return !c.Vetoed && (open || !alternatives)
+}
+
+// Strikes makes a call of the strikes that this one's answer has earned, and lists the checks that earned them.
+// A strike cannot be taken back, so it is counted in a step of its own, once the answer stands.
+func (c *Call) Strikes() (strikes Call, earnedBy []int) {
+	for i := range c.Checks {
+		check, result := &c.Checks[i], &c.Results[i]
+		if result.Fits || check.Strikes == nil || check.Op == Peek || result.BannedFor > 0 || result.Before <= check.Room+check.Spared {
+			continue
+		}
+		if check.Role != Alternative || !c.Admitted() {
+			strike := *check
+			strike.Op, strike.Role, strike.Room = Strike, Advisory, check.Room+check.Spared
+			strikes.Checks, earnedBy = append(strikes.Checks, strike), append(earnedBy, i)
+		}
+	}
+	return strikes, earnedBy
+}
+
+// NoteBan adds a ban that the call's own strike began.
+func (r *Result) NoteBan(bannedFor algorithm.Millis) {
+	r.BannedFor, r.Wait = bannedFor, max(r.Wait, bannedFor)
 }

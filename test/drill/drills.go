@@ -30,6 +30,7 @@ func killRedis(t *testing.T, s Settings) {
 	redis := testenv.StartNode(t, testenv.Guard{})
 	r := s.start(t, redis.URL)
 	before := r.load.tight[spent].admitted.Load()
+	r.losesData = true
 	redis.Kill()
 	r.hold()
 	require.Equal(t, before, r.load.tight[spent].admitted.Load(), "the outage gave a spent caller a new budget")
@@ -82,6 +83,7 @@ func clusterFailover(t *testing.T, s Settings) {
 
 func (r *rig) failOver(primary *testenv.Node, waitForPromotion func()) {
 	before := r.load.tight[spent].admitted.Load()
+	r.losesData = true
 	primary.Kill()
 	r.load.tight[fresh].active.Store(true)
 	waitForPromotion()

@@ -65,6 +65,8 @@ type rig struct {
 	clients    []*testenv.Client
 	envoy      *testenv.Envoy
 	load       *load
+	// losesData is set when Redis itself forgets some of what it was told.
+	losesData bool
 }
 
 func (s Settings) start(t *testing.T, storeURL string, args ...string) *rig {
@@ -148,7 +150,7 @@ type outcome struct {
 }
 
 // finish waits for recovery, lets the tight callers take all that they can, and checks what holds
-// for every fault: no request failed, none was charged twice, and no replica gave more than one limit.
+// for every fault: no request failed, none was charged twice, and the replicas shared one limit.
 func (r *rig) finish() outcome {
 	healed := time.Now()
 	r.waitForStore()
@@ -168,8 +170,11 @@ func (r *rig) finish() outcome {
 	require.Zero(r, r.load.failed.Load(), "failed requests, of which Envoy timed out %d", r.envoyStat("cluster.weir.upstream_rq_timeout"))
 	require.Zero(r, r.load.roomy.refused.Load(), "requests within their limit were refused")
 	require.GreaterOrEqual(r, o.uncounted, 0, "requests were charged twice")
+	if !r.losesData {
+		require.Zero(r, o.uncounted, "admitted requests were not charged")
+	}
 	require.GreaterOrEqual(r, o.fresh, limit)
-	require.LessOrEqual(r, o.fresh, (replicas+1)*limit)
+	require.LessOrEqual(r, o.fresh, limit+limit/10)
 	if r.MaxRecovery > 0 {
 		require.Less(r, recovery, r.MaxRecovery)
 	}

@@ -11,7 +11,9 @@ tests:
       - {series: 'weir_policy_last_load_successful{job="weir", instance="good"}', values: 1x30}
       - {series: 'weir_policy_info{job="weir", instance="good", hash="a"}', values: 1x30}
       - {series: 'weir_policy_info{job="weir", instance="twin", hash="a"}', values: 1x30}
-      - {series: 'weir_store_healthy{job="weir", instance="good"}', values: 1x30}
+      - {series: 'weir_store_problem{job="weir", instance="good", problem="slow"}', values: 0x28 1 0}
+      - {series: 'weir_store_evicted_keys_total{job="weir", instance="good"}', values: 7x30}
+      - {series: 'weir_shed_calls_total{job="weir", instance="good", reason="expired"}', values: 0+1x30}
       - {series: 'weir_store_memory_evictions_total{job="weir", instance="good"}', values: 7x30}
       - {series: 'weir_degraded_decisions_total{job="weir", instance="good"}', values: 0+1x30}
       - {series: 'weir_decision_errors_total{job="weir", instance="good", reason="store"}', values: 0+1x30}
@@ -35,7 +37,12 @@ tests:
       - {series: 'weir_policy_last_load_successful{job="weir", instance="bad"}', values: 0x30}
       - {series: 'weir_policy_info{job="weir", instance="bad", hash="a"}', values: 1x30}
       - {series: 'weir_policy_info{job="weir", instance="good", hash="b"}', values: 1x30}
-      - {series: 'weir_store_healthy{job="weir", instance="bad"}', values: 0x30}
+      - {series: 'weir_store_problem{job="weir", instance="bad", problem="unreachable"}', values: 1x30}
+      - {series: 'weir_store_problem{job="weir", instance="far", problem="slow"}', values: 1x30}
+      - {series: 'weir_store_evicted_keys_total{job="weir", instance="bad"}', values: 0+1x30}
+      - {series: 'weir_envoy_config_stale{job="weir", instance="bad", domain="edge"}', values: 1x30}
+      - {series: 'weir_store_dropped_counters_total{job="weir", instance="bad"}', values: 0+1x30}
+      - {series: 'weir_shed_calls_total{job="weir", instance="bad", reason="overloaded"}', values: 0+500x30}
       - {series: 'weir_store_memory_evictions_total{job="weir", instance="bad"}', values: 0+10x30}
       - {series: 'weir_degraded_decisions_total{job="weir", instance="bad"}', values: 0+50x30}
       - {series: 'weir_decision_errors_total{job="weir", instance="bad", reason="store"}', values: 0+50x30}
@@ -53,6 +60,11 @@ tests:
         exp_samples:
           - {labels: '{alertname="WeirDown"}', value: 1}
           - {labels: '{alertname="WeirStoreUnreachable"}', value: 1}
+          - {labels: '{alertname="WeirEnvoyConfigStale"}', value: 1}
+          - {labels: '{alertname="WeirStoreSlow"}', value: 1}
+          - {labels: '{alertname="WeirStoreEvicting"}', value: 1}
+          - {labels: '{alertname="WeirCountsDropped"}', value: 1}
+          - {labels: '{alertname="WeirOverloaded"}', value: 1}
           - {labels: '{alertname="WeirDecisionsDegraded"}', value: 1}
           - {labels: '{alertname="WeirCallsFailing"}', value: 1}
           - {labels: '{alertname="WeirDecisionsSlow"}', value: 1}

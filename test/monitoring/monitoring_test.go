@@ -118,8 +118,8 @@ func TestAlertsDashboardAndManualUseWhatIsReallyExported(t *testing.T) {
 	exported := get(t, "http://"+replicas[0].HTTPAddr+"/metrics")
 	promtool(t, exported, "check", "metrics")
 	names := matches(`weir_\w+`, strings.Join(matches(`(?m)^# TYPE \w+`, exported), "\n"))
-	// That one needs a MaxMind database.
-	names = append(names, "weir_geoip_load_failures_total")
+	// These need a MaxMind database, and a request that Envoy could not read.
+	names = append(names, "weir_geoip_load_failures_total", "weir_request_unread_total")
 	assert.ElementsMatch(t, names, matches(`weir_\w+`, strings.Join(matches("(?m)^\\| `weir_\\w+", testenv.ReadFile(t, "docs/observability.md")), "\n")))
 	assert.Subset(t, names, matches(`weir_\w+`, gjson.Get(testenv.ReadFile(t, dashboardFile), "templating").Raw))
 }

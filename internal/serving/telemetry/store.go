@@ -42,16 +42,30 @@ func (m *RoundTrips) RoundTrip(calls int, took time.Duration, err error) {
 // StoreCollector reads a store's status at each scrape.
 func StoreCollector(watched store.Store) prometheus.CollectorFunc {
 	var (
-		healthy   = gauge("weir_store_healthy", "0 while Redis, or a shard of it, is out of reach.")
+		healthy   = gauge("weir_store_healthy", "0 while the store has a problem.")
+		problem   = gauge("weir_store_problem", "1 for the store's gravest problem.", "problem")
+		replicas  = gauge("weir_store_replicas", "Replicas that share the store, as this one last knew.")
+		unwritten = gauge("weir_store_unwritten_counters", "Counters with changes that wait to be written back to Redis.")
+		dropped   = counter("weir_store_dropped_counters_total", "Counters whose changes were given up before they reached Redis.")
+		evicted   = counter("weir_store_evicted_keys_total", "Keys that Redis evicted while this replica ran.")
 		counters  = gauge("weir_store_memory_counters", "Counters in the memory store.")
 		evictions = counter("weir_store_memory_evictions_total", "Live counters and records that the memory store dropped for want of room.")
 	)
 	return func(out chan<- prometheus.Metric) {
 		status := watched.Status()
 		out <- healthy(oneIf(status.Healthy()))
-		if !status.Shared {
-			out <- counters(float64(status.Counters))
-			out <- evictions(float64(status.Evictions))
+		for _, kind := range store.Problems() {
+			out <- problem(oneIf(status.Problem == kind), string(kind))
 		}
+		out <- replicas(float64(status.Replicas))
+		out <- unwritten(float64(status.Unwritten))
+		out <- dropped(float64(status.Dropped))
+		if status.Shared {
+			out <- evicted(float64(status.Evictions))
+			return
+		}
+		out <- evicted(0)
+		out <- counters(float64(status.Counters))
+		out <- evictions(float64(status.Evictions))
 	}
 }

@@ -24,7 +24,7 @@ func TestAFullShardDoesNotGrowAsKeysComeAndGo(t *testing.T) {
 	for key := range uint64(400_000) {
 		var id store.ID
 		binary.LittleEndian.PutUint64(id[8:], key)
-		s.Adopt(Snapshot{ID: id, State: make([]byte, 16), Expires: 2, Pressure: 1}, true, 1)
+		s.shardOf(id).save(id, &draft{item: item{expires: 2, pressure: 1}, state: make([]byte, 16)}, 1)
 	}
 	require.Less(t, heap()-before, 3*budget)
 	runtime.KeepAlive(s)

@@ -84,12 +84,18 @@ func (s *Store) Decide(_ context.Context, call *store.Call) error {
 		ledger.Entries[i].Open(drafts[i].state, now)
 	}
 	ledger.Step(call, now)
+	if strikes, earnedBy := call.Strikes(); len(earnedBy) > 0 {
+		ledger.Add(&strikes)
+		ledger.Step(&strikes, now)
+		for i, place := range earnedBy {
+			call.Results[place].NoteBan(strikes.Results[i].BannedFor)
+		}
+	}
 	for i := range drafts {
 		entry, d := &ledger.Entries[i], &drafts[i]
 		pressure := entry.Pressure()
 		if entry.Changed() {
 			d.state, d.expires = entry.Save(d.state[:0])
-			d.counted = true
 		}
 		if entry.Changed() || len(d.state) > 0 && pressure > d.pressure {
 			d.pressure = pressure
@@ -117,42 +123,9 @@ func (s *Store) Forget(_ context.Context, id store.ID, _ *algorithm.Rule) error 
 	return nil
 }
 
-// Snapshot is a counter as another store saved it.
-type Snapshot struct {
-	ID       store.ID
-	Rule     *algorithm.Rule
-	Limit    algorithm.Amount
-	State    []byte
-	Expires  algorithm.Millis
-	Pressure float32
-}
-
-// Adopt copies a counter from another store. One that is not worth a place of its own only
-// replaces an earlier copy. What was counted here is never lowered: the other store may have missed
-// those hits, and each of its replies would hand them out again.
-func (s *Store) Adopt(snapshot Snapshot, worthAPlace bool, now algorithm.Millis) {
-	shard := s.shardOf(snapshot.ID)
-	shard.Lock()
-	defer shard.Unlock()
-	d := new(draft)
-	shard.load(snapshot.ID, d, now)
-	if known := len(d.state) > 0; !known && !worthAPlace || known && d.counted && snapshot.lowers(d.state, now) {
-		return
-	}
-	d.state, d.expires = append(d.state[:0], snapshot.State...), snapshot.Expires
-	d.pressure, d.counted = snapshot.Pressure, false
-	shard.save(snapshot.ID, d, now)
-}
-
-func (s *Snapshot) lowers(state []byte, now algorithm.Millis) bool {
-	held := store.Entry{Rule: s.Rule, Limit: s.Limit}
-	held.Open(state, now)
-	return held.Pressure() > s.Pressure
-}
-
 // Status implements store.Store. Its count includes expired counters that are not swept yet.
 func (s *Store) Status() store.Status {
-	var stats store.Status
+	stats := store.Status{Replicas: 1}
 	for i := range shardCount {
 		counters, evicted := s.counters[i].stats()
 		_, evictedRecords := s.records[i].stats()

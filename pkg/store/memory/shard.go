@@ -26,8 +26,6 @@ type item struct {
 	inline  [24]byte
 	length  uint8
 	spilled bool
-	// counted is set when this store wrote the state, and did not adopt it.
-	counted bool
 }
 
 // draft is a copy of an item, to read or to change and save.

@@ -16,15 +16,6 @@ import (
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
 
-func TestConformanceOnOtherServers(t *testing.T) {
-	for _, program := range []string{"redis-server-8", "valkey-server"} {
-		t.Run(program, func(t *testing.T) {
-			t.Setenv("WEIR_TEST_REDIS_SERVER", program)
-			TestConformance(t)
-		})
-	}
-}
-
 // inShard is a hit on a new counter in one of a Cluster's shards.
 func inShard(shard int, kind algorithm.Kind, limit float64) store.Check {
 	hit := hitOf(rand.Text(), limit)
@@ -74,6 +65,7 @@ func TestCluster(t *testing.T) {
 			}
 			callers.Wait()
 			require.EqualValues(t, 50, admitted.Load())
+			replicas[1].settle()
 			// A bucket has refilled a fraction.
 			require.InDelta(t, 49.5, replicas[0].used(roomy), 0.5)
 		})

@@ -17,7 +17,7 @@ import (
 	"github.com/weir-rls/weir/internal/tlsfiles"
 )
 
-// poolSize bounds the connections to one node: one for each lane, and some for sweeps and records.
+// poolSize bounds the connections to one node: one for each shard, and some for upkeep and records.
 const poolSize = 64
 
 // Connection says how to reach Redis.
@@ -82,7 +82,7 @@ func (c Connection) dial(timeout time.Duration, log *slog.Logger) (goredis.Unive
 		Addrs: t.addrs, DB: t.database, MasterName: t.masterName, CredentialsProviderContext: c.Auth.current,
 		// RESP3 adds only notifications, and a look for them before each command.
 		Protocol: 2, DisableIdentity: true,
-		// The lanes do the retrying, since only they know what is safe to send twice.
+		// The shards do the retrying, since only they know what is safe to send twice.
 		MaxRetries: -1, DialerRetries: 1,
 		// A dial through Sentinel must outlast three waits for one that is frozen, to try the others.
 		ContextTimeoutEnabled: true, ReadTimeout: timeout, DialTimeout: max(4*timeout, connectTime),
@@ -94,9 +94,13 @@ func (c Connection) dial(timeout time.Duration, log *slog.Logger) (goredis.Unive
 
 	switch t.topology {
 	case sentinel:
-		if c.SentinelAuth.PasswordFile != "" {
+		switch {
+		case c.SentinelAuth.PasswordFile != "":
 			options.OnConnect = c.SentinelAuth.authenticateSentinel
-		} else {
+		case c.SentinelAuth.Password == "" && t.password != "":
+			// A password before the Sentinels' addresses is theirs too, if they ask for one.
+			options.OnConnect = Credentials{Username: t.username, Password: t.password}.authenticateSentinel
+		default:
 			options.SentinelUsername, options.SentinelPassword = c.SentinelAuth.Username, c.SentinelAuth.Password
 		}
 		return goredis.NewFailoverClient(options.Failover()), nil
@@ -106,9 +110,35 @@ func (c Connection) dial(timeout time.Duration, log *slog.Logger) (goredis.Unive
 		clustered.DisableRoutingPolicies = true
 		return goredis.NewClusterClient(clustered), nil
 	default:
-		return goredis.NewClient(options.Simple()), nil
+		client := goredis.NewClient(options.Simple())
+		client.AddHook(withoutHello{})
+		return client, nil
 	}
 }
+
+// withoutHello keeps go-redis from sending HELLO, on which twemproxy closes the connection. Told that
+// the server lacks the command, go-redis sends AUTH, which is all that RESP2 needs.
+type withoutHello struct{}
+
+func (withoutHello) DialHook(next goredis.DialHook) goredis.DialHook { return next }
+
+func (withoutHello) ProcessPipelineHook(next goredis.ProcessPipelineHook) goredis.ProcessPipelineHook {
+	return next
+}
+
+func (withoutHello) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook {
+	return func(ctx context.Context, cmd goredis.Cmder) error {
+		if cmd.Name() == "hello" {
+			return noHelloError{}
+		}
+		return next(ctx, cmd)
+	}
+}
+
+type noHelloError struct{}
+
+func (noHelloError) Error() string { return "ERR HELLO is not sent" }
+func (noHelloError) RedisError()   {}
 
 func (c Connection) setDialer(options *goredis.UniversalOptions, t target, log *slog.Logger) error {
 	if !t.secure {

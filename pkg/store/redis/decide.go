@@ -2,8 +2,6 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -11,74 +9,78 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// Decide implements store.Store. A call within one shard is one atomic step. A call that spans a
-// Cluster's shards is charged in each, and given back if any refused: that can refuse too much for a
-// moment, and never admits too much.
+// answerTime is kept from a short deadline, such as Envoy's 20 ms, for the answer to reach the caller.
+const answerTime = 4 * time.Millisecond
+
+// wait is how long a call may wait for Redis.
+type wait struct {
+	from   time.Time
+	length time.Duration
+}
+
+func (w wait) deadline() time.Time { return w.from.Add(w.length) }
+
+// Decide implements store.Store. Whatever becomes of the round trip, Redis ends up holding what the results say.
 func (s *Store) Decide(ctx context.Context, call *store.Call) error {
+	w := wait{time.Now(), s.options.Timeout}
+	if deadline, set := ctx.Deadline(); set {
+		left := deadline.Sub(w.from)
+		if left <= 0 {
+			return context.DeadlineExceeded
+		}
+		w.length = min(w.length, left-max(left/5, min(left/2, answerTime)))
+	}
 	call.Results = slices.Grow(call.Results[:0], len(call.Checks))[:len(call.Checks)]
-	call.Now = s.lanes[0].clock.now()
+	call.Now = s.now()
+	if !s.copies.refuse(call) {
+		if onRealUse, err := s.ask(call, w); !onRealUse {
+			return err
+		}
+	}
+	s.strike(call, w)
+	return nil
+}
+
+// ask has Redis decide the call, and decides here what Redis misses. It reports whether the results
+// rest on real use alone, and not on this replica's share or on charges that may yet be taken back.
+func (s *Store) ask(call *store.Call, w wait) (onRealUse bool, err error) {
 	var inline [4]*part
 	parts := s.split(call, inline[:0])
 	defer s.recycle(parts)
-
-	vetoed, cached := call.Vetoed, uint32(0)
-	for i, p := range parts {
-		if p.call.Vetoed = vetoed; p.lane.refusals.answer(p, p.lane.clock) {
-			vetoed, cached = true, cached|1<<i
-		}
-	}
-	now := time.Now()
-	patience := s.patience(ctx, now)
-	deadline := now.Add(patience)
-	for i, p := range parts {
-		if cached&(1<<i) != 0 {
-			continue
-		}
-		newlyVetoed := vetoed && !p.call.Vetoed
-		if p.call.Vetoed = vetoed; !newlyVetoed || !p.lane.refusals.answer(p, p.lane.clock) {
-			p.submit(deadline, patience)
-		}
-	}
+	onRealUse = s.send(parts, call.Vetoed, w)
 
 	var missed []int
 	var cause error
 	for _, p := range parts {
-		if p.await(); p.err != nil {
+		if p.err != nil {
 			missed, cause = append(missed, p.places...), p.err
 			continue
 		}
-		call.Now, vetoed = p.call.Now, vetoed || !p.call.Admitted()
+		call.Now = p.call.Now
 		for i, place := range p.places {
 			call.Results[place] = p.call.Results[i]
 		}
 	}
-	var err error
-	if cause != nil && !s.decideLocally(ctx, call, missed, vetoed) {
+	if cause != nil && !s.decideLocally(call, missed, call.Vetoed || refused(parts)) {
 		err = unavailable(cause)
 	}
-	for _, p := range parts {
-		if errors.Is(p.err, errTimeout) {
-			// A call that was admitted in a stall still has to be counted.
-			p.abandoned.Store(err != nil || !call.Admitted())
-		}
-	}
 	if len(parts) > 1 && (err != nil || !call.Admitted()) {
-		giveBack(call, parts, deadline)
+		takeBack(call, parts, err != nil)
 	}
-	return err
+	return onRealUse && cause == nil, err
 }
 
 // split copies the checks into a part for each shard.
 func (s *Store) split(call *store.Call, parts []*part) []*part {
 	for i := range call.Checks {
-		lane := s.laneOf(call.Checks[i].ID)
+		shard := s.shardOf(call.Checks[i].ID)
 		at := 0
-		for at < len(parts) && parts[at].lane != lane {
+		for at < len(parts) && parts[at].shard != shard {
 			at++
 		}
 		if at == len(parts) {
 			parts = append(parts, s.parts.Get().(*part))
-			parts[at].reset(lane)
+			parts[at].reset(shard)
 		}
 		p := parts[at]
 		p.call.Checks, p.places = append(p.call.Checks, call.Checks[i]), append(p.places, i)
@@ -100,73 +102,120 @@ func adviseOnly(checks []store.Check) {
 	}
 }
 
+// recycle leaves out the parts that a shard may still hold.
 func (s *Store) recycle(parts []*part) {
 	for _, p := range parts {
-		if !errors.Is(p.err, errTimeout) {
+		if p.err == nil {
 			s.parts.Put(p)
 		}
 	}
 }
 
-// patience leaves the caller time for the answer to reach it: half of a short deadline, such as Envoy's
-// 20 ms, and a quarter of a long one.
-func (s *Store) patience(ctx context.Context, now time.Time) time.Duration {
-	wait := s.options.Timeout
-	if callers, set := ctx.Deadline(); set {
-		left := callers.Sub(now)
-		wait = min(wait, left-max(left/4, min(left/2, 10*time.Millisecond)))
+// send has each part decided. One part is one atomic step. Of several, each is charged on its own,
+// and taken back if another refused, so a counter can be too full for a moment. That must earn nobody
+// a strike, so counters with strikes are charged last. It reports false if those raced each other.
+func (s *Store) send(parts []*part, vetoed bool, w wait) bool {
+	if len(parts) == 1 || !slices.ContainsFunc(parts, (*part).hasStrikes) {
+		sendAll(parts, vetoed, w)
+		return true
 	}
-	return wait
+	var first, last []*part
+	for _, p := range parts {
+		if p.hasStrikes() {
+			last = append(last, p)
+		} else {
+			first = append(first, p)
+		}
+	}
+	if len(last) > 1 {
+		for _, p := range last {
+			first = append(first, p.asPeek())
+		}
+	}
+	sendAll(first, vetoed, w)
+	vetoed = vetoed || refused(first)
+	sendAll(last, vetoed, w)
+	return vetoed || len(last) == 1
 }
 
-// decideLocally gives the checks that Redis missed the result that their OnFailure asks for.
-// It reports false if one of them asks for an error.
-func (s *Store) decideLocally(ctx context.Context, call *store.Call, missed []int, vetoed bool) bool {
+func sendAll(parts []*part, vetoed bool, w wait) {
+	for _, p := range parts {
+		p.call.Vetoed = vetoed
+		p.submit(w)
+	}
+	for _, p := range parts {
+		p.await()
+	}
+}
+
+func refused(parts []*part) bool {
+	return slices.ContainsFunc(parts, func(p *part) bool { return p.err == nil && !p.call.Admitted() })
+}
+
+// takeBack undoes what the parts of a refused call were charged, and all that those of a failed call did.
+func takeBack(call *store.Call, parts []*part, failed bool) {
+	for _, p := range parts {
+		if p.err != nil {
+			continue
+		}
+		for i, place := range p.places {
+			if result := &call.Results[place]; failed || p.call.Checks[i].Op == store.Charge {
+				p.shard.writeBack.undo(&p.call.Checks[i], result, p.call.Now)
+				result.Charged, result.After = false, result.Before
+			}
+		}
+	}
+}
+
+// strike counts the strikes that the answer earned. Redis checks each again, and counts it even if the caller cannot wait.
+func (s *Store) strike(call *store.Call, w wait) {
+	strikes, earnedBy := call.Strikes()
+	if len(earnedBy) == 0 {
+		return
+	}
+	parts := s.split(&strikes, nil)
+	defer s.recycle(parts)
+	for _, p := range parts {
+		p.stands = true
+	}
+	sendAll(parts, false, w)
+	for _, p := range parts {
+		for i := 0; p.err == nil && i < len(p.places); i++ {
+			call.Results[earnedBy[p.places[i]]].NoteBan(p.call.Results[i].BannedFor)
+		}
+	}
+}
+
+// decideLocally gives the checks that Redis missed the result that their OnFailure asks for, and has
+// what they charge written back. It reports false if one of them asks for an error.
+func (s *Store) decideLocally(call *store.Call, missed []int, vetoed bool) bool {
 	local := store.Call{Checks: make([]store.Check, len(missed)), Vetoed: vetoed}
 	for i, place := range missed {
 		check := call.Checks[place]
 		switch {
-		case check.OnFailure == store.Fail && check.Role != store.Advisory:
+		case check.Role == store.Advisory:
+		case check.OnFailure == store.Fail:
 			return false
 		case check.OnFailure == store.Allow:
-			check.Op, check.Room, check.Strikes = store.Peek, algorithm.Max, nil
+			check.Room, check.Strikes = algorithm.Max, nil
 		case check.OnFailure == store.Refuse:
-			check.Op, check.Room, check.Strikes, check.Member = store.Peek, -1, nil, algorithm.Member{}
+			check.Room, check.Strikes, check.Member = -1, nil, algorithm.Member{}
 		}
 		local.Checks[i] = check
 	}
 	if len(missed) < len(call.Checks) {
 		adviseOnly(local.Checks)
 	}
-	_ = s.local.Decide(ctx, &local) // the memory store never fails
+	s.copies.decide(&local, s.now(), s.health.replicas())
 	for i, place := range missed {
 		call.Results[place] = local.Results[i]
 		call.Results[place].Degraded = true
 	}
+	admitted := call.Admitted()
+	for _, place := range missed {
+		check, result := &call.Checks[place], &call.Results[place]
+		result.Charged = result.Charged && (admitted || check.Op == store.Force)
+		s.shardOf(check.ID).writeBack.redo(check, result, local.Now)
+	}
 	return true
-}
-
-// giveBack refunds what the parts of a refused call were charged.
-func giveBack(call *store.Call, parts []*part, deadline time.Time) {
-	for _, p := range parts {
-		if p.err != nil {
-			continue
-		}
-		refunds := p.call.Checks[:0]
-		for i, check := range p.call.Checks {
-			if result := &call.Results[p.places[i]]; result.Charged && check.Op == store.Charge && !result.Known {
-				result.Charged, result.After = false, result.Before
-				check.Op, check.Strikes = store.Refund, nil
-				refunds = append(refunds, check)
-			}
-		}
-		if len(refunds) > 0 {
-			p.call.Checks, p.charged = refunds, p.call.Now
-			// This is worth sending however late.
-			p.submit(deadline, math.MaxInt64)
-		}
-	}
-	for _, p := range parts {
-		p.await()
-	}
 }

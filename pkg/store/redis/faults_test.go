@@ -46,11 +46,17 @@ func hitOf(name any, limit float64) store.Check {
 	}
 }
 
-func (r *replica) decideWithin(patience time.Duration, checks ...store.Check) *store.Call {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
-	defer cancel()
+// deadlineIn always has the same time left, so that a busy machine cannot make a call expire before it starts.
+type deadlineIn struct {
+	context.Context
+	left time.Duration
+}
+
+func (d deadlineIn) Deadline() (time.Time, bool) { return time.Now().Add(d.left), true }
+
+func (r *replica) decideWithin(left time.Duration, checks ...store.Check) *store.Call {
 	call := &store.Call{Checks: checks}
-	require.NoError(r.t, r.Decide(ctx, call))
+	require.NoError(r.t, r.Decide(deadlineIn{r.t.Context(), left}, call))
 	return call
 }
 
@@ -61,6 +67,23 @@ func (r *replica) admitted(times int, checks ...store.Check) (passed int) {
 		}
 	}
 	return passed
+}
+
+// settle waits until Redis is in use and all is written back.
+func (r *replica) settle() {
+	r.t.Helper()
+	eventually(r.t, func() bool {
+		for _, shard := range r.shards {
+			// A call that Redis answers shows that it has answered those before it.
+			call := store.Call{Checks: []store.Check{hitOf("settle", 1)}}
+			call.Checks[0].ID[0], call.Checks[0].Op, call.Checks[0].OnFailure = 0, store.Peek, store.Fail
+			call.Checks[0].ID[1] = byte(slices.Index(r.shards, shard))
+			if r.Decide(r.t.Context(), &call) != nil || r.Decide(r.t.Context(), &call) != nil {
+				return false
+			}
+		}
+		return r.Status().Unwritten == 0
+	})
 }
 
 // used waits for Redis's own count.
@@ -84,18 +107,23 @@ func eventually(t *testing.T, reached func() bool) {
 func TestALostReplyIsChargedOnce(t *testing.T) {
 	t.Parallel()
 	relay := testenv.StartRelay(t, testenv.StartRedis(t).Addr)
-	r, hit := openReplica(t, "redis://"+relay.Addr, nil), hitOf("a", 100)
-	sent := 0
-	// The sweeper may meet the loss in place of the call.
-	for lost := 0; lost < 3; sent++ {
+	r, hit, refused := openReplica(t, "redis://"+relay.Addr, nil), hitOf("a", 100), hitOf("b", 100)
+	refused.OnFailure = store.Refuse
+	admitted := map[*store.Check]int{}
+	// Upkeep may meet the loss in place of the call.
+	for lost := 0; lost < 4; {
+		check := []*store.Check{&hit, &refused}[lost%2]
 		relay.DropReplies(1)
-		if r.decideWithin(time.Minute, hit).Results[0].Degraded {
+		call := r.decideWithin(time.Minute, *check)
+		relay.DropReplies(0)
+		if call.Results[0].Degraded {
 			lost++
 		}
-		relay.DropReplies(0)
-		require.LessOrEqual(t, r.used(hit), sent+1)
+		if call.Admitted() {
+			admitted[check]++
+		}
+		require.Equal(t, admitted[check], r.used(*check))
 	}
-	require.Positive(t, r.used(hit))
 }
 
 func TestAFlushedScriptCostsNothing(t *testing.T) {
@@ -147,43 +175,36 @@ func TestASecondOutageGivesNoSecondLocalBudget(t *testing.T) {
 		server.Do("config", "set", "maxmemory", 1)
 		require.Equal(t, budget, r.admitted(20, hit))
 		server.Do("config", "set", "maxmemory", 0)
-		require.Equal(t, 5, r.used(hit))
+		require.Equal(t, 10, r.used(hit))
 	}
 }
 
 func TestTheQueueIsBounded(t *testing.T) {
-	t.Parallel()
-	server := testenv.StartRedis(t)
-	r, hit := openReplica(t, server.URL, nil), hitOf("a", 1e9)
-	server.Signal(syscall.SIGSTOP)
-	defer server.Signal(syscall.SIGCONT)
-	r.decideWithin(time.Second, hit)
-	for r.lanes[0].queue.backlog.Load() < maxQueued {
-		require.True(t, r.decideWithin(4*time.Millisecond, slices.Repeat([]store.Check{hit}, 64)...).Admitted())
+	q, w := queue{}, wait{time.Now(), time.Hour}
+	push := func() error {
+		p := newPart()
+		p.call.Checks, p.deadline = make([]store.Check, 64), w.deadline()
+		return q.push(p, w)
 	}
-	hit.OnFailure = store.Fail
-	require.ErrorIs(t, r.Decide(t.Context(), &store.Call{Checks: []store.Check{hit}}), errQueueFull)
+	for range maxQueued / 64 {
+		require.NoError(t, push())
+	}
+	require.ErrorIs(t, push(), errQueueFull)
 }
 
 func TestACallDoesNotJoinABacklogThatOutlastsIt(t *testing.T) {
-	t.Parallel()
-	server := testenv.StartRedis(t)
-	relay := testenv.StartRelay(t, server.Addr)
-	r, hit := openReplica(t, "redis://"+relay.Addr, nil), hitOf("a", 1e9)
-	batch := slices.Repeat([]store.Check{hit}, batchChecks)
-	relay.Delay(time.Second)
-	r.admitted(1, batch...)
-	server.Signal(syscall.SIGSTOP)
-	r.decideWithin(0, batch...)
+	q := queue{backlog: batchChecks, batchTime: time.Second}
+	require.ErrorIs(t, q.push(newPart(), wait{time.Now(), time.Second}), errQueueFull)
+	require.NoError(t, q.push(newPart(), wait{time.Now(), time.Minute}))
+}
 
-	hit.OnFailure = store.Fail
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+func TestACallPastItsDeadlineTouchesNothing(t *testing.T) {
+	t.Parallel()
+	r, hit := openReplica(t, testenv.StartRedis(t).URL, nil), hitOf("a", 10)
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
 	defer cancel()
-	require.ErrorIs(t, r.Decide(ctx, &store.Call{Checks: []store.Check{hit}}), errQueueFull)
-	relay.Delay(0)
-	server.Signal(syscall.SIGCONT)
-	require.Equal(t, 2*batchChecks, r.used(hit))
-	require.Zero(t, r.lanes[0].queue.backlog.Load())
+	require.ErrorIs(t, r.Decide(ctx, &store.Call{Checks: []store.Check{hit}}), context.DeadlineExceeded)
+	require.Zero(t, r.used(hit))
 }
 
 func TestAnIdleReplicaNoticesAnOutage(t *testing.T) {
@@ -205,7 +226,7 @@ func (p *panicOnce) RoundTrip(calls int, _ time.Duration, _ error) {
 	}
 }
 
-func TestAPanicInALaneCostsOneBatch(t *testing.T) {
+func TestAPanicInAShardCostsOneBatch(t *testing.T) {
 	t.Parallel()
 	s, err := Open(Options{Connection: Connection{URL: testenv.StartRedis(t).URL}, Timeout: time.Minute, Observer: new(panicOnce)})
 	require.NoError(t, err)
@@ -225,7 +246,7 @@ func TestAReplicasClockGivesNoExtraBudget(t *testing.T) {
 		for i := range 40 {
 			r := replicas[i%2]
 			// Three windows ahead, or one behind.
-			r.lanes[0].clock.learn(algorithm.At(time.Now()) + algorithm.MaxWindow*algorithm.Millis(3-4*(i/2%2)))
+			r.shards[0].clock.learn(algorithm.At(time.Now()) + algorithm.MaxWindow*algorithm.Millis(3-4*(i/2%2)))
 			admitted += r.admitted(1, hit)
 		}
 		require.Equal(t, 10, admitted, kind)

@@ -1,6 +1,8 @@
 package redis
 
 import (
+	"bytes"
+	"encoding/hex"
 	"strconv"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -19,19 +21,26 @@ var clusterTags = [...]string{
 	"9v", "ci", "qk", "dq", "b7", "p5", "6v", "rk", "x8", "us", "e", "a7",
 }
 
-// grace is how long a key outlives its meaning. It gives the sweeper time to unlink a large hash,
+// grace is how long a key outlives its meaning. It gives upkeep time to unlink a large hash,
 // which Redis would free on its main thread if it expired.
 const grace = 5 * algorithm.Second
 
 // markerField is in every hash. No counter's field is as short.
 const markerField = "-"
 
-// layout names the keys of one shard.
-type layout struct{ prefix, clock, due string }
+// receiptLife is how long Redis keeps a replica's latest reply.
+const receiptLife = algorithm.Hour
 
-func newLayout(userPrefix, tag string) layout {
+// layout names the keys of one shard. A proxy routes a script by its first key, so every script
+// that touches counters names clock first.
+type layout struct{ prefix, clock, due, replicas, receipt, fence string }
+
+func newLayout(userPrefix, tag, replica string) layout {
 	prefix := userPrefix + formatName + "{" + tag + "}:"
-	return layout{prefix: prefix, clock: prefix + "clock", due: prefix + "due"}
+	return layout{
+		prefix: prefix, clock: prefix + "clock", due: prefix + "due", replicas: prefix + "replicas",
+		receipt: prefix + "receipt:" + replica, fence: prefix + "fence:" + replica,
+	}
 }
 
 // generation is the stretch of time in which counters of one kind and window are written to one hash.
@@ -79,6 +88,12 @@ func (l layout) hash(g generation) string {
 	return l.prefix + string(g.kind) + ":" + strconv.FormatInt(int64(g.window), 10) + ":" + strconv.FormatInt(int64(g.start), 10)
 }
 
-func (l layout) ownKey(kind algorithm.Kind, id store.ID) string {
-	return l.prefix + string(kind) + ":" + string(id[:])
+// ownKey names a counter's own key. Redis Enterprise reads a hash tag up to the last closing brace, so
+// an ID that holds one is written in hexadecimal. Format 1 did not do that: former is the name that it gave.
+func (l layout) ownKey(kind algorithm.Kind, id store.ID) (key, former string) {
+	key = l.prefix + string(kind) + ":" + string(id[:])
+	if bytes.IndexByte(id[:], '}') < 0 {
+		return key, ""
+	}
+	return l.prefix + string(kind) + ":" + hex.EncodeToString(id[:]), key
 }

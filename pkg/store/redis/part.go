@@ -1,7 +1,7 @@
 package redis
 
 import (
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -9,58 +9,64 @@ import (
 )
 
 // part is the checks of one call that fall in one shard. It holds copies of them, because a caller
-// that runs out of time leaves while the lane may still be working on the part.
+// that runs out of time leaves while the shard may still be working on the part.
 type part struct {
-	lane *lane
-	call store.Call
+	shard *shard
+	call  store.Call
 	// places holds each check's index in the whole call.
 	places []int
+	// stands is set if what the part does holds whether or not anyone hears the result. Any other
+	// part whose caller has left is not sent, or is undone.
+	stands bool
 
 	done     chan error
 	deadline time.Time
-	// expired is set, under the queue's lock, when the caller was let go at the deadline.
-	expired bool
-	// abandoned is set when the caller has left without admitting the call, which must then not be charged.
-	abandoned atomic.Bool
-	// charged is, for a part that gives charges back, when they were made.
-	charged algorithm.Millis
+	// left is set, under the queue's lock, once nobody waits for the part.
+	left bool
 
 	// The rest belongs to the caller.
 	pending bool
 	err     error
-	ledger  store.Ledger
-	states  []byte
 }
 
 func newPart() *part { return &part{done: make(chan error, 1)} }
 
-func (p *part) reset(l *lane) {
-	p.lane, p.charged, p.pending, p.err = l, 0, false, nil
-	p.call.Checks, p.call.Vetoed, p.places = p.call.Checks[:0], false, p.places[:0]
+// background makes a part that nobody waits for.
+func background(checks []store.Check) *part {
+	return &part{call: store.Call{Checks: checks}, stands: true, left: true}
 }
 
-func (p *part) submit(deadline time.Time, patience time.Duration) {
-	p.deadline = deadline
-	p.err = p.lane.queue.push(p, patience)
+func (p *part) reset(s *shard) {
+	p.shard, p.stands, p.call.Checks, p.places = s, false, p.call.Checks[:0], p.places[:0]
+}
+
+func (p *part) submit(w wait) {
+	p.deadline = w.deadline()
+	p.err = p.shard.queue.push(p, w)
 	p.pending = p.err == nil
 }
 
-// await waits for the lane, and leaves the part with it at the deadline.
+// await waits for the shard, and leaves the part with it at the deadline.
 func (p *part) await() {
 	if p.pending {
 		p.err, p.pending = <-p.done, false
 	}
 }
 
-// dropStaleRefunds keeps a charge from being given back to a later window than it was made in.
-func (p *part) dropStaleRefunds(now algorithm.Millis) {
-	if p.charged == 0 {
-		return
-	}
-	for i := range p.call.Checks {
-		check := &p.call.Checks[i]
-		if _, end := check.Rule.Window.Bounds(p.charged); now >= end {
-			check.Cost = 0
+func (p *part) hasStrikes() bool {
+	return slices.ContainsFunc(p.call.Checks, func(check store.Check) bool { return check.Strikes != nil && check.Op == store.Charge })
+}
+
+// asPeek makes a part that finds out whether this one would be admitted.
+func (p *part) asPeek() *part {
+	peek := newPart()
+	peek.shard = p.shard
+	for _, check := range p.call.Checks {
+		if check.Op.AlwaysFits() {
+			check.Room, check.Strikes = algorithm.Max, nil
 		}
+		check.Op = store.Peek
+		peek.call.Checks = append(peek.call.Checks, check)
 	}
+	return peek
 }

@@ -14,13 +14,21 @@ import (
 type plan struct {
 	layout layout
 	ledger store.Ledger
-	groups []group
+	// sequence numbers the batch.
+	sequence int64
+	groups   []group
 	// numbers holds each entry's number in the script, which counts from 1 through the groups.
 	numbers []int
 	keys    []string
 	packed  []byte
 	// list is a run of values, which Lua unpacks much faster than an array.
-	list []byte
+	list    []byte
+	renamed []renamedKey
+}
+
+type renamedKey struct {
+	index  int
+	former string
 }
 
 // group is the counters that the script reads with one command.
@@ -44,15 +52,19 @@ func (p *plan) prepare(calls []*store.Call, estimate algorithm.Millis, dictate b
 			from, until = max(from, g.generation.start), min(until, g.generation.end)
 		}
 	}
-	p.keys = append(p.keys[:0], p.layout.clock, p.layout.due)
-	p.packed = appendOptional(p.packed[:0], estimate, dictate)
-	p.packed = appendInts(p.packed, from, until, grace)
-	p.packed = appendInts(p.packed, len(p.ledger.Entries))
+	p.sequence++
+	p.keys, p.renamed = append(p.keys[:0], p.layout.clock, p.layout.due, p.layout.receipt, p.layout.fence), p.renamed[:0]
+	p.packed = appendInts(appendOptional(p.packed[:0], estimate, dictate), from, until)
+	p.packed = appendInts(msgp.AppendInt64(p.packed, p.sequence), len(p.ledger.Entries))
 	p.packed = msgp.AppendArrayHeader(p.packed, uint32(len(p.groups)))
 	for i := range p.groups {
 		p.appendGroup(&p.groups[i])
 	}
 	p.appendChecks(calls)
+	p.packed = msgp.AppendArrayHeader(p.packed, uint32(2*len(p.renamed)))
+	for _, key := range p.renamed {
+		p.packed = msgp.AppendString(msgp.AppendInt(p.packed, key.index), key.former)
+	}
 }
 
 func (p *plan) groupEntries(estimate algorithm.Millis) {
@@ -98,14 +110,18 @@ func (p *plan) appendGroup(g *group) {
 	if hasOwnKey(kind) {
 		own = len(p.keys) + 1
 		for _, entry := range g.entries {
-			p.declare(p.layout.ownKey(kind, p.ledger.Entries[entry].ID))
+			key, former := p.layout.ownKey(kind, p.ledger.Entries[entry].ID)
+			if index := p.declare(key); former != "" {
+				p.renamed = append(p.renamed, renamedKey{index, former})
+			}
 		}
 	}
 
-	b := msgp.AppendArrayHeader(p.packed, 13)
+	// The script names these fields where it reads them.
+	b, calendar := msgp.AppendArrayHeader(p.packed, 14), g.rule.Window.Period != ""
 	b = msgp.AppendString(b, string(kind))
 	b = appendInts(b, g.rule.Window.Length)
-	b = appendOptional(b, g.generation.end, g.rule.Window.Period != "")
+	b = appendOptional(appendOptional(b, g.generation.start, calendar), g.generation.end, calendar)
 	b = appendInts(appendInts(b, size, hash, before, own), dies)
 	if inHashes(kind) {
 		for _, entry := range g.entries {
@@ -118,14 +134,20 @@ func (p *plan) appendGroup(g *group) {
 		for _, entry := range g.entries {
 			p.list = msgp.AppendFloat64(p.list, float64(p.ledger.Entries[entry].Limit))
 		}
+		b = p.flushList(b)
+	} else {
+		b = msgp.AppendBool(b, false)
 	}
-	p.packed = appendInts(appendInts(p.flushList(b), g.rule.Ban.After), g.rule.Ban.For, g.rule.Ban.Max)
+	p.packed = appendInts(appendInts(b, g.rule.Ban.After), g.rule.Ban.For, g.rule.Ban.Max)
 }
 
 func (p *plan) flushList(b []byte) []byte {
 	b, p.list = msgp.AppendStringFromBytes(b, p.list), p.list[:0]
 	return b
 }
+
+// A check's op, role and strikes are packed into one number, in these units.
+const roleUnit, strikesUnit = 8, 32
 
 // appendChecks writes the calls as one list, then the members of distinct counts by position in it.
 func (p *plan) appendChecks(calls []*store.Call) {
@@ -141,12 +163,15 @@ func (p *plan) appendChecks(calls []*store.Call) {
 		position++
 		for i := range call.Checks {
 			check, ref := &call.Checks[i], refs[i]
-			mode := int(check.Op) + 4*int(check.Role)
+			mode, room := int(check.Op)+roleUnit*int(check.Role), float64(check.Room)
 			if ref.Strikes != store.NoEntry {
-				mode += 16 * p.numbers[ref.Strikes]
+				mode += strikesUnit * p.numbers[ref.Strikes]
+			}
+			if check.Op == store.Adjust {
+				room = float64(check.At)
 			}
 			p.list = appendInts(p.list, p.numbers[ref.Counter], mode)
-			p.list = msgp.AppendFloat64(msgp.AppendFloat64(p.list, float64(check.Cost)), float64(check.Room))
+			p.list = msgp.AppendFloat64(msgp.AppendFloat64(p.list, float64(check.Cost)), room)
 			if check.Rule.Kind.Distinct() {
 				members = msgp.AppendStringFromBytes(msgp.AppendInt(members, position), check.Member[:])
 				memberCount++
@@ -173,12 +198,15 @@ func appendOptional(b []byte, value algorithm.Millis, present bool) []byte {
 	return appendInts(b, value)
 }
 
-// open reads the script's reply into the ledger. If the script did nothing because the plan was
-// made for another time, ran is false.
+// open reads the script's reply into the ledger. It reports that the batch did not run if the
+// plan was made for another time, or the reply is another batch's.
 func (p *plan) open(reply []byte) (now algorithm.Millis, ran bool, err error) {
-	stamp, rest, err := msgp.ReadInt64Bytes(reply)
-	if now = algorithm.Millis(stamp); err != nil || len(rest) == 0 {
-		return now, false, err
+	r := unpacker{rest: reply}
+	sequence := unpack(&r, msgp.ReadInt64Bytes)
+	now = algorithm.Millis(unpack(&r, msgp.ReadInt64Bytes))
+	rest := r.rest
+	if r.err != nil || len(rest) == 0 || sequence != p.sequence {
+		return now, false, r.err
 	}
 	if _, rest, err = msgp.ReadArrayHeaderBytes(rest); err != nil {
 		return now, false, err

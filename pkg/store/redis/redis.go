@@ -1,10 +1,12 @@
-// Package redis is the store that replicas share. It decides calls in batches with one Lua script,
-// answers floods from a small cache, and counts locally while Redis is out of reach.
+// Package redis is the store that replicas share. It decides calls in batches with one Lua script.
+// When Redis cannot answer in time, the replica decides on its own copies of the counters, and
+// afterwards makes Redis agree with the answers that callers got.
 package redis
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -14,14 +16,13 @@ import (
 
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
-	"github.com/weir-rls/weir/pkg/store/memory"
 )
 
 // DefaultTimeout is the longest wait for Redis, for a caller whose own deadline is further off.
 const DefaultTimeout = 500 * time.Millisecond
 
-// localBytes bounds the counters that a replica keeps for outages.
-const localBytes = 24 << 20
+// closeTime is how long a closing store goes on writing back.
+const closeTime = 2 * time.Second
 
 // Options configures a store. Only the connection is required.
 type Options struct {
@@ -35,7 +36,7 @@ type Options struct {
 	Clock func() time.Time
 }
 
-// Observer is told of each round trip that carries a batch or probes.
+// Observer is told of each round trip that carries a batch, and of how many callers waited for it.
 type Observer interface {
 	RoundTrip(calls int, took time.Duration, err error)
 }
@@ -46,69 +47,61 @@ func (noObserver) RoundTrip(int, time.Duration, error) {}
 
 // Store keeps counters in Redis.
 type Store struct {
-	*shared
-	lanes   []*lane
+	*common
+	shards  []*shard
 	parts   sync.Pool
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	// tried gets a value from each lane after its first probe.
+	// tried gets a value from each shard after its first probe.
 	tried chan struct{}
 }
 
-// shared is what a store's lanes have in common.
-type shared struct {
-	options      Options
-	client       goredis.UniversalClient
-	decide, swap script
-	local        *memory.Store
-	log          *slog.Logger
-	observer     Observer
-	outage       outage
+// common is what a store's shards share.
+type common struct {
+	options Options
+	// replica names this store among those that use the same Redis.
+	replica string
+	client  goredis.UniversalClient
+	copies  *copies
+	health  *health
 }
 
 // Open starts a store. It does not wait for Redis, and fails only on bad options.
 func Open(options Options) (*Store, error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.Observer = cmp.Or[Observer](options.Observer, noObserver{})
 	client, err := options.dial(options.Timeout, options.Log)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
-		shared: &shared{
-			options: options, client: client, decide: newScript(decideSource), swap: newScript(swapSource),
-			log: options.Log, outage: outage{log: options.Log},
-			observer: cmp.Or[Observer](options.Observer, noObserver{}),
-		},
-		parts: sync.Pool{New: func() any { return newPart() }},
+		common: &common{options: options, replica: rand.Text(), client: client, copies: newCopies(), health: newHealth(options.Log)},
+		parts:  sync.Pool{New: func() any { return newPart() }},
 	}
 	tags := clusterTags[:1]
 	if _, clustered := client.(*goredis.ClusterClient); clustered {
 		tags = clusterTags[:]
 	}
 	for _, tag := range tags {
-		s.lanes = append(s.lanes, newLane(s.shared, newLayout(options.KeyPrefix, tag)))
+		s.shards = append(s.shards, newShard(s.common, tag, writeBackBytes/len(tags)))
 	}
-	s.local = memory.New(memory.Options{Clock: s.lanes[0].clock.time, MaxBytes: localBytes})
 
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
-	s.tried = make(chan struct{}, len(s.lanes))
-	for _, l := range s.lanes {
-		s.running.Go(func() {
-			l.trip(ctx, l.probe(ctx))
-			s.tried <- struct{}{}
-			l.run(ctx)
-		})
-		s.running.Go(func() { l.tidy(ctx) })
+	s.tried = make(chan struct{}, len(s.shards))
+	for i, shard := range s.shards {
+		s.running.Go(func() { shard.run(ctx, s.tried) })
+		s.running.Go(func() { shard.keepUp(ctx, i == 0) })
 	}
+	s.running.Go(func() { s.watch(ctx) })
 	return s, nil
 }
 
 // Warm waits until each shard has a connection and the script, or has failed to get them, or the
 // context ends. Call it once, before the first decision.
 func (s *Store) Warm(ctx context.Context) {
-	for range s.lanes {
+	for range s.shards {
 		select {
 		case <-s.tried:
 		case <-ctx.Done():
@@ -116,44 +109,48 @@ func (s *Store) Warm(ctx context.Context) {
 	}
 }
 
-// Close stops the store. Later calls are decided as in an outage.
+// Close writes back what it can, and stops the store. Later calls are decided as in an outage.
 func (s *Store) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
+	defer cancel()
+	for _, shard := range s.shards {
+		for ctx.Err() == nil && !shard.broken.Load() && shard.writeBack.len() > 0 {
+			time.Sleep(time.Millisecond)
+		}
+	}
 	s.stop()
+	// Closing the connections ends any wait for a frozen Redis.
+	err := s.client.Close()
 	s.running.Wait()
-	return s.client.Close()
+	if lost := s.Status().Unwritten; lost > 0 {
+		s.options.Log.Error("stopping before all that was admitted without Redis is written back", "counters", lost)
+	}
+	return err
 }
 
 // Status implements store.Store.
 func (s *Store) Status() store.Status {
-	if s.outage.lanes.Load() > 0 {
-		return store.Status{Shared: true, Problem: "Redis is out of reach"}
+	status := s.health.status()
+	status.Counters = s.copies.len()
+	for _, shard := range s.shards {
+		status.Unwritten += shard.writeBack.len()
+		status.Dropped += shard.writeBack.dropped.Load()
 	}
-	return store.Status{Shared: true}
+	return status
 }
 
-func (s *Store) laneOf(id store.ID) *lane { return s.lanes[id.Shard(len(s.lanes))] }
+func (s *Store) shardOf(id store.ID) *shard { return s.shards[id.Shard(len(s.shards))] }
+
+func (s *Store) now() algorithm.Millis { return s.shards[0].clock.now() }
 
 // Forget implements store.Store.
 func (s *Store) Forget(ctx context.Context, id store.ID, rule *algorithm.Rule) error {
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
-	defer cancel()
-	l := s.laneOf(id)
-	// A peek brings the lane's clock up to date, and with it the names of the hashes.
-	peek := store.Call{Checks: []store.Check{{ID: id, Rule: rule, Op: store.Peek, OnFailure: store.Fail}}}
-	if err := s.Decide(ctx, &peek); err != nil {
+	if err := s.Decide(ctx, &store.Call{Checks: []store.Check{{ID: id, Rule: rule, Op: store.Clear, OnFailure: store.Fail}}}); err != nil {
 		return err
 	}
-	current := generationAt(rule, peek.Now)
-	if _, err := s.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
-		pipe.HDel(ctx, l.layout.hash(current.before()), string(id[:]))
-		pipe.Del(ctx, l.layout.ownKey(rule.Kind, id))
-		pipe.HDel(ctx, l.layout.hash(current), string(id[:]))
-		return nil
-	}); err != nil {
-		return unavailable(err)
-	}
-	l.refusals.drop(func(held store.ID, _ counterCopy) bool { return held == id })
-	return s.local.Forget(ctx, id, rule)
+	s.shardOf(id).writeBack.forget(id)
+	s.copies.forget(id)
+	return nil
 }
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", store.ErrUnavailable, cause) }

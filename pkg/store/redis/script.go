@@ -48,3 +48,16 @@ func (s script) run(ctx context.Context, client goredis.UniversalClient, keys []
 		}
 	}
 }
+
+// unpacker reads MessagePack, and yields zero values after its first error.
+type unpacker struct {
+	rest []byte
+	err  error
+}
+
+func unpack[T any](r *unpacker, read func([]byte) (T, []byte, error)) (value T) {
+	if r.err == nil {
+		value, r.rest, r.err = read(r.rest)
+	}
+	return value
+}

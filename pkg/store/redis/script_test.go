@@ -13,15 +13,12 @@ import (
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
-	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
 
 // drawCounters makes a few counters, as checks that have no cost yet.
 func drawCounters(t *rapid.T) []store.Check {
-	kinds := []algorithm.Kind{
-		algorithm.FixedWindow, algorithm.SlidingCounter, algorithm.TokenBucket, algorithm.SlidingLog, algorithm.FixedDistinct, algorithm.SlidingDistinct,
-	}
+	kinds := slices.DeleteFunc(algorithm.Kinds(), func(kind algorithm.Kind) bool { return kind == algorithm.Strikes })
 	windows := rapid.SampledFrom([]algorithm.Millis{7, 300, 1000, 1700, algorithm.Minute})
 	counters := make([]store.Check, rapid.IntRange(1, 4).Draw(t, "counters"))
 	for i := range counters {
@@ -41,18 +38,42 @@ func drawCounters(t *rapid.T) []store.Check {
 	return counters
 }
 
-func drawCall(t *rapid.T, counters []store.Check) *store.Call {
+func drawCall(t *rapid.T, counters []store.Check, now algorithm.Millis) *store.Call {
 	call := &store.Call{Vetoed: rapid.IntRange(0, 19).Draw(t, "veto") == 19}
 	for range rapid.IntRange(1, 3).Draw(t, "checks") {
 		check := rapid.SampledFrom(counters).Draw(t, "counter")
-		check.Op = rapid.SampledFrom([]store.Op{store.Charge, store.Charge, store.Charge, store.Force, store.Refund, store.Peek}).Draw(t, "op")
+		check.Op = rapid.SampledFrom([]store.Op{store.Charge, store.Charge, store.Charge, store.Force, store.Refund, store.Peek, store.Adjust, store.Adjust, store.Strike, store.Strike}).Draw(t, "op")
 		check.Role = rapid.SampledFrom([]store.Role{store.Required, store.Required, store.Advisory, store.Alternative}).Draw(t, "role")
 		check.Cost = algorithm.Hits(rapid.SampledFrom([]float64{1, 1, 2, 0, 0.333333, 5, 40}).Draw(t, "cost"))
 		check.Room = check.Limit.Times(rapid.SampledFrom([]float64{1, 1.5, 10}).Draw(t, "reach")) - check.Cost
 		check.Member = algorithm.Member{15: rapid.ByteRange(0, 6).Draw(t, "member")}
+		if check.Rule.Kind.Distinct() {
+			check.Cost = algorithm.Hits(min(check.Cost.Float(), 1)).Times(1e-6) * algorithm.One
+		}
+		switch {
+		case check.Op == store.Adjust:
+			check.At = now - rapid.SampledFrom([]algorithm.Millis{0, 1, 3, 99, 250, 1000, 1900, 31_000}).Draw(t, "age")
+			check.Cost *= rapid.SampledFrom([]algorithm.Amount{1, -1}).Draw(t, "sign")
+		case check.Op == store.Strike && check.Strikes == nil:
+			check.Op = store.Clear
+		}
 		call.Checks = append(call.Checks, check)
 	}
 	return call
+}
+
+func stepInGo(states map[store.ID][]byte, call *store.Call, now algorithm.Millis) {
+	var ledger store.Ledger
+	ledger.Add(call)
+	for i := range ledger.Entries {
+		ledger.Entries[i].Open(states[ledger.Entries[i].ID], now)
+	}
+	ledger.Step(call, now)
+	for i := range ledger.Entries {
+		if entry := &ledger.Entries[i]; entry.Changed() {
+			states[entry.ID], _ = entry.Save(nil)
+		}
+	}
 }
 
 // Each batch's results are replayed from what the script stored in the batches before it,
@@ -65,13 +86,13 @@ func TestScriptAgreesWithGo(t *testing.T) {
 
 	rapid.Check(t, func(t *rapid.T) {
 		clock := storetest.NewClock()
-		reference, p := memory.New(memory.Options{Clock: clock.Now}), plan{layout: newLayout(rand.Text(), "t")}
+		states, p := map[store.ID][]byte{}, plan{layout: newLayout(rand.Text(), "t", "r")}
 		counters := drawCounters(t)
 		for range 25 {
 			clock.Advance(steps.Draw(t, "step").Duration())
 			calls := make([]*store.Call, rapid.IntRange(1, 4).Draw(t, "calls"))
 			for i := range calls {
-				calls[i] = drawCall(t, counters)
+				calls[i] = drawCall(t, counters, algorithm.At(clock.Now()))
 			}
 			p.prepare(calls, algorithm.At(clock.Now()), true)
 			reply, err := decide.run(t.Context(), client, p.keys, p.packed)
@@ -83,7 +104,7 @@ func TestScriptAgreesWithGo(t *testing.T) {
 			for _, call := range calls {
 				p.ledger.Step(call, now)
 				want := store.Call{Checks: slices.Clone(call.Checks), Vetoed: call.Vetoed}
-				require.NoError(t, reference.Decide(t.Context(), &want))
+				stepInGo(states, &want, now)
 				require.Equal(t, want.Results, call.Results)
 			}
 		}
@@ -95,19 +116,16 @@ func TestLargestBatchFitsLuasStack(t *testing.T) {
 	t.Cleanup(func() { _ = client.Close() })
 	window := algorithm.Window{Length: algorithm.Minute}
 	bucket, strikes := &algorithm.Rule{Kind: algorithm.TokenBucket, Window: window}, &algorithm.Rule{Kind: algorithm.Strikes, Window: window}
-	calls := make([]*store.Call, batchChecks)
-	for i := range calls {
-		calls[i] = new(store.Call)
-	}
-	for i := range batchChecks - 1 + store.MaxChecks {
-		call, id := calls[min(i, batchChecks-1)], store.ID{byte(i), byte(i >> 8)}
+	calls := []*store.Call{{}, {}}
+	for i := range store.MaxChecks + batchChecks/writeBackShare {
+		call, id := calls[i/store.MaxChecks], store.ID{byte(i), byte(i >> 8)}
 		call.Checks = append(call.Checks, store.Check{
 			ID: id, Rule: bucket, Limit: algorithm.One, Cost: algorithm.One, Strikes: strikes, StrikesID: store.ID{2: 1}.Beside(id),
 		})
 	}
-	p := plan{layout: newLayout("", "t")}
+	p := plan{layout: newLayout("", "t", "r")}
 	p.prepare(calls, algorithm.Day, true)
 	_, err := newScript(decideSource).run(t.Context(), client, p.keys, p.packed)
 	require.NoError(t, err)
-	require.EqualValues(t, len(p.ledger.Refs)+1, client.HLen(t.Context(), p.keys[2]).Val())
+	require.EqualValues(t, len(p.ledger.Refs)+1, client.HLen(t.Context(), p.keys[4]).Val())
 }

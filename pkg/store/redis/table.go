@@ -21,8 +21,7 @@ var errTableReply = errors.New("the table's keys hold data of another format")
 
 // table keeps its keys on the first shard, so that one script reaches them all on a Cluster too.
 type table struct {
-	*shared
-	lane    *lane
+	*shard
 	script  script
 	keys    []string
 	maxRows int
@@ -30,9 +29,9 @@ type table struct {
 
 // NewTable returns the table that all stores with this key prefix share.
 func (s *Store) NewTable(maxRows int) store.Table {
-	t := &table{shared: s.shared, lane: s.lanes[0], script: newScript(tableSource), maxRows: maxRows}
+	t := &table{shard: s.shards[0], script: newScript(tableSource), maxRows: maxRows}
 	for _, name := range []string{"head", "rows", "order", "due", "marks"} {
-		t.keys = append(t.keys, t.lane.layout.prefix+"table:"+name)
+		t.keys = append(t.keys, t.layout.prefix+"table:"+name)
 	}
 	return t
 }
@@ -68,17 +67,13 @@ func (t *table) Read(ctx context.Context, after store.Cursor) (store.Page, error
 	}
 }
 
-// request starts the script's argument: the verb, and the time if a test dictates it.
+// request starts the script's argument: the verb and the time.
 func (t *table) request(verb string, arguments uint32) []byte {
-	var now algorithm.Millis
-	if t.options.Clock != nil {
-		now = algorithm.At(t.options.Clock())
-	}
-	return msgp.AppendInt64(msgp.AppendString(msgp.AppendArrayHeader(nil, 2+arguments), verb), int64(now))
+	return msgp.AppendInt64(msgp.AppendString(msgp.AppendArrayHeader(nil, 2+arguments), verb), int64(t.clock.now()))
 }
 
 func (t *table) run(ctx context.Context, request []byte) ([]byte, error) {
-	if t.lane.broken.Load() {
+	if t.broken.Load() {
 		return nil, unavailable(errBreakerOpen)
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.options.Timeout)
@@ -116,17 +111,4 @@ func decodePage(reply []byte) (store.Page, error) {
 
 func storedTime(word []byte) algorithm.Millis {
 	return algorithm.Millis(math.Float64frombits(binary.LittleEndian.Uint64(word)))
-}
-
-// unpacker reads MessagePack, and yields zero values after its first error.
-type unpacker struct {
-	rest []byte
-	err  error
-}
-
-func unpack[T any](r *unpacker, read func([]byte) (T, []byte, error)) (value T) {
-	if r.err == nil {
-		value, r.rest, r.err = read(r.rest)
-	}
-	return value
 }

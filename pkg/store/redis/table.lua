@@ -7,11 +7,6 @@ local verb, now = request[1], request[2]
 local RETENTION, NEVER = 600000, 2 ^ 52
 local PAGE, MARKS = 500, 4096
 
-if now == 0 then
-  local time = redis.call('TIME')
-  now = time[1] * 1000 + math.floor(time[2] / 1000)
-end
-
 local state = redis.call('HMGET', head, 'count', 'sequence', 'swept', 'mark')
 local count = tonumber(state[1]) or 0
 if redis.call('HLEN', rows) ~= count or redis.call('ZCARD', order) ~= count then

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"encoding/binary"
 	"testing"
 	"time"
 
@@ -68,14 +69,29 @@ func TestRefusalCache(t *testing.T) {
 		require.Zero(t, flooded.admitted(100, hit))
 		require.Equal(t, before, flooded.calls.Load(), "a banned flood reached Redis")
 	})
-	t.Run("it is bounded", func(t *testing.T) {
-		checks := make([]store.Check, 512)
-		for call := range 2 * maxRefusals / len(checks) {
-			for i := range checks {
-				checks[i] = hitOf(call*len(checks)+i, 0)
-			}
-			require.Zero(t, flooded.admitted(1, checks...))
+	t.Run("a flood that rotates another key does not reach Redis", func(t *testing.T) {
+		hit, before := spend(t), flooded.calls.Load()
+		for device := range 1000 {
+			require.Zero(t, flooded.admitted(1, hit, hitOf(device, 10)))
 		}
-		require.InDelta(t, maxRefusals, flooded.lanes[0].refusals.size.Load(), float64(len(checks)))
+		require.LessOrEqual(t, flooded.calls.Load()-before, int64(floodRefusals))
 	})
+}
+
+func TestCopiesAreBoundedAndKeepTheFullestAndLongest(t *testing.T) {
+	c, monthly := newCopies(), hitOf("monthly", 1)
+	charge := func(check store.Check) bool {
+		call := store.Call{Checks: []store.Check{check}}
+		c.decide(&call, algorithm.Day, 1)
+		return call.Admitted()
+	}
+	require.True(t, charge(monthly))
+	brief := hitOf("brief", 1)
+	brief.Rule.Window.Length = algorithm.Minute
+	for key := range uint32(copiesBytes/copyBytes + 5000) {
+		binary.LittleEndian.PutUint32(brief.ID[:], key)
+		charge(brief)
+	}
+	require.LessOrEqual(t, c.len(), copiesBytes/copyBytes)
+	require.False(t, charge(monthly))
 }

@@ -1,0 +1,166 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-rls/weir/pkg/algorithm"
+	"github.com/weir-rls/weir/pkg/store"
+)
+
+const (
+	// busyBatch is the calls in a batch from which the service counts as busy.
+	busyBatch = 16
+	// planAttempts bounds how often a batch is planned again for the time that Redis reported.
+	planAttempts = 3
+)
+
+var errClock = errors.New("the store's clock keeps moving")
+
+// shard sends the calls for one hash slot to Redis. All calls that arrive during one round trip go
+// in the next as a batch, so there is no timer for a lone call to wait for.
+type shard struct {
+	*common
+	layout    layout
+	clock     *storeClock
+	queue     queue
+	writeBack *writeBack
+	// broken is the breaker. While it is open, no call is queued.
+	broken atomic.Bool
+
+	// The rest belongs to the shard's goroutine.
+	decide script
+	plan   plan
+	batch  []*part
+	calls  []*store.Call
+	late   []*part
+	// unanswered is when the batch was sent, if it is not known whether it ran.
+	unanswered time.Time
+	recovered  time.Time
+}
+
+func newShard(c *common, tag string, writeBackBytes int) *shard {
+	layout := newLayout(c.options.KeyPrefix, tag, c.replica)
+	s := &shard{
+		common: c, layout: layout, clock: newStoreClock(c.options.Clock), queue: queue{wake: make(chan struct{}, 1)},
+		decide: newScript(decideSource), plan: plan{layout: layout},
+	}
+	s.writeBack = newWriteBack(writeBackBytes, s.queue.nudge)
+	return s
+}
+
+// run serves until the context ends. It signals when it has first tried Redis.
+func (s *shard) run(ctx context.Context, tried chan<- struct{}) {
+	err := s.probe(ctx)
+	if err != nil {
+		s.openBreaker(ctx, err)
+	}
+	for tried <- struct{}{}; ctx.Err() == nil; s.openBreaker(ctx, s.serve(ctx, nil)) {
+		if s.broken.Load() {
+			s.recover(ctx)
+		}
+	}
+	s.openBreaker(ctx, ctx.Err())
+}
+
+// serve sends batches until one fails, the context ends, or the time comes.
+func (s *shard) serve(ctx context.Context, until <-chan time.Time) error {
+	for {
+		var callers int
+		s.batch, callers = s.queue.take(append(s.batch[:0], nil))
+		// What is written back goes first, so that the batch's calls see it.
+		if s.batch[0] = s.writeBack.take(s.batch[1:]); s.batch[0] == nil {
+			s.batch = append(s.batch[:0], s.batch[1:]...)
+		}
+		if len(s.batch) > 0 {
+			if err := s.execute(ctx, callers, s.options.Timeout); err != nil {
+				return err
+			}
+			s.writeBack.done()
+			s.late = s.queue.answer(s.late[:0])
+			s.undo(s.late)
+			if callers >= busyBatch {
+				// Calls that are about to be queued get to join the next batch, which makes each cheaper.
+				runtime.Gosched()
+			}
+			if until == nil {
+				continue
+			}
+			s.queue.nudge()
+		}
+		select {
+		case <-s.queue.wake:
+		case <-until:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// execute has Redis decide the batch, and fills in its results.
+func (s *shard) execute(ctx context.Context, callers int, timeout time.Duration) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer catch(&err)
+	s.calls = s.calls[:0]
+	for _, p := range s.batch {
+		s.calls = append(s.calls, &p.call)
+	}
+	estimate := s.clock.now()
+	for range planAttempts {
+		s.plan.prepare(s.calls, estimate, s.options.Clock != nil)
+		s.unanswered = time.Now()
+		reply, err := s.decide.run(ctx, s.client, s.plan.keys, s.plan.packed)
+		s.options.Observer.RoundTrip(callers, time.Since(s.unanswered), err)
+		if err != nil {
+			return err
+		}
+		now, ran, err := s.replay(reply)
+		if err != nil {
+			return err
+		}
+		if s.clock.learn(now); ran {
+			return nil
+		}
+		estimate = now
+	}
+	return errClock
+}
+
+// catch turns a panic into an error, so that a bug costs one batch.
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("a batch panicked: %v\n%s", cause, debug.Stack())
+	}
+}
+
+// replay derives the batch's results from the states that the script read.
+func (s *shard) replay(reply []byte) (now algorithm.Millis, ran bool, err error) {
+	s.unanswered = time.Time{}
+	if now, ran, err = s.plan.open(reply); err != nil {
+		return now, false, fmt.Errorf("reading the script's reply: %w", err)
+	}
+	if ran {
+		for _, call := range s.calls {
+			s.plan.ledger.Step(call, now)
+		}
+		s.copies.update(&s.plan.ledger, s.calls, now, s.broken.Load())
+	}
+	return now, ran, nil
+}
+
+// undo takes back what Redis did for parts whose callers had left. Their callers were answered
+// without Redis, and what that answer charged is written back apart from this.
+func (s *shard) undo(parts []*part) {
+	for _, p := range parts {
+		for i := 0; !p.stands && i < len(p.call.Checks); i++ {
+			s.writeBack.undo(&p.call.Checks[i], &p.call.Results[i], p.call.Now)
+		}
+	}
+}
