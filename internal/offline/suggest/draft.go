@@ -99,12 +99,12 @@ func (d *draft) observe(seen simulate.Observation) {
 }
 
 func (d *draft) size(first *simulate.Report, proxy string) (warnings []string, err error) {
-	covered := first.Last.Sub(first.First)
+	covered, found := first.Last.Sub(first.First), d.findAbusers()
 	for _, identity := range d.identities {
 		// A few stray names, such as scanners try, are no kind of caller.
 		if m := identity.meter; len(m.keys) >= leastCallers || 100*m.requests >= float64(first.Counts.Total()) {
 			d.named = append(d.named, identity.name)
-			d.sizeKind(strings.ReplaceAll(identity.name, "_", "-"), newSample(m, harmlessRequests, false), covered, "by: ["+identity.name+"]")
+			d.sizeKind(strings.ReplaceAll(identity.name, "_", "-"), newSample(m, found), covered, "by: ["+identity.name+"]")
 		}
 	}
 	callers := d.named
@@ -116,7 +116,7 @@ func (d *draft) size(first *simulate.Report, proxy string) (warnings []string, e
 		if len(d.named) > 0 {
 			fields = append(fields, fmt.Sprintf(`unless: {%s: "*"}`, oneOf(d.named, "signed_in")))
 		}
-		d.sizeKind("address", newSample(d.anonymous.meter, harmlessRequests, true), covered, fields...)
+		d.sizeKind("address", newSample(d.anonymous.meter, found), covered, fields...)
 	}
 	switch {
 	case len(callers) > 0:
@@ -127,11 +127,23 @@ func (d *draft) size(first *simulate.Report, proxy string) (warnings []string, e
 	}
 	for _, action := range d.actions.busiest() {
 		if len(action.meter.keys) > 0 {
-			d.sizeAction(action, callers)
+			d.sizeAction(action, newSample(action.meter, found), callers)
 		}
 	}
 	d.callers = callers
 	return warnings, nil
+}
+
+func (d *draft) findAbusers() abusers {
+	found := abusers{}
+	for _, action := range d.actions.busiest() {
+		found.find(action.meter, harmlessActions, false)
+	}
+	for _, identity := range d.identities {
+		found.find(identity.meter, harmlessRequests, false)
+	}
+	found.find(d.anonymous.meter, harmlessRequests, true)
+	return found
 }
 
 // oneOf is the only one of the attributes, or the name of their first_of.
@@ -164,8 +176,7 @@ func (d *draft) sizeKind(noun string, s *sample, covered time.Duration, key ...s
 	}
 }
 
-func (d *draft) sizeAction(a *action, callers []string) {
-	s := newSample(a.meter, harmlessActions, false)
+func (d *draft) sizeAction(a *action, s *sample, callers []string) {
 	limit, kind, why := roundUp(max(s.limit(ownSpan), leastActions)), "sliding_counter", ""
 	if limit <= maxExact {
 		kind, why = "sliding_log", " A log counts so few exactly."

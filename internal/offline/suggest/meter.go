@@ -24,8 +24,8 @@ type meter struct {
 	windows [spans]window
 	index   map[uint64]int32
 	keys    []usage
-	// cost is that of all requests.
-	cost, requests float64
+	// cost is that of all requests, of which charged had any.
+	cost, requests, charged float64
 }
 
 // window holds the bounds of the current window and the start of the one before.
@@ -38,6 +38,7 @@ type window struct {
 
 // usage is one key's.
 type usage struct {
+	key              uint64
 	last             algorithm.Millis
 	requests, failed uint32
 	in               [spans]struct{ previous, current, peak float32 }
@@ -62,7 +63,7 @@ func (m *meter) add(key uint64, at algorithm.Millis, cost float64, failed bool) 
 			return
 		}
 		number = int32(len(m.keys))
-		m.index[key], m.keys = number, append(m.keys, usage{})
+		m.index[key], m.keys = number, append(m.keys, usage{key: key})
 	}
 	u := &m.keys[number]
 	for s := range m.windows {
@@ -84,8 +85,12 @@ func (m *meter) add(key uint64, at algorithm.Millis, cost float64, failed bool) 
 	if u.last, u.requests = at, u.requests+1; failed {
 		u.failed++
 	}
-	m.cost, m.requests = m.cost+cost, m.requests+1
+	if m.cost, m.requests = m.cost+cost, m.requests+1; cost > 0 {
+		m.charged++
+	}
 }
+
+func (m *meter) meanCost() float64 { return m.cost / max(m.charged, 1) }
 
 // isFailure reports whether a status blames the client.
 func isFailure(status int) bool { return status >= 400 && status < 500 }

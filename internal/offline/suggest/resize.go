@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/weir-rls/weir/internal/offline/simulate"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -62,7 +64,7 @@ func (r *resizer) observe(seen simulate.Observation) {
 
 func (l *resized) observe(o *engine.Outcome, at algorithm.Millis, failed bool) {
 	// A caller whose limit is scaled tenfold needs a tenth of the unscaled one.
-	key, cost := binary.LittleEndian.Uint64(o.ID[:]), o.Cost.Float()*float64(l.Quota/o.Quota)
+	key, cost := xxhash.Sum64String(strings.Join(o.Key, "\x00")), o.Cost.Float()*float64(l.Quota/o.Quota)
 	if l.Distinct != policy.NoAttr {
 		if start, _ := l.Rule.Window.Bounds(at); start != l.window || l.counted == nil {
 			l.window, l.counted = start, map[[2]uint64]bool{}
@@ -79,11 +81,15 @@ func (l *resized) observe(o *engine.Outcome, at algorithm.Millis, failed bool) {
 
 func (r *resizer) size(first *simulate.Report, proxy string) (warnings []string, err error) {
 	covered := algorithm.Millis(first.Last.Sub(first.First).Milliseconds())
+	found := abusers{}
+	for _, limit := range r.limits {
+		found.find(limit.meter, limit.harmless(), limit.byAddress())
+	}
 	for _, limit := range r.limits {
 		if why := limit.whyKept(covered, proxy != ""); why != "" {
 			limit.comment = []string{"Kept as it was: " + why + "."}
 		} else {
-			limit.size()
+			limit.size(found)
 		}
 		limit.meter, limit.counted = nil, nil
 	}
@@ -129,17 +135,17 @@ func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
 	}
 }
 
-func (l *resized) size() {
-	harmless := float64(harmlessRequests)
+func (l *resized) harmless() float64 {
 	if len(l.When) > 0 || l.Counts != "" || l.Distinct != policy.NoAttr {
-		harmless = harmlessActions
+		return harmlessActions
 	}
-	if l.Distinct != policy.NoAttr {
-		l.meter.cost = l.meter.requests
-	}
+	return harmlessRequests
+}
+
+func (l *resized) size(found abusers) {
 	// The dearest request must fit, though the traffic had none.
-	least := max(largest(&l.Weight)/min(smallest(&l.Scale), 1), l.meter.cost/l.meter.requests*leastActions/2)
-	s := newSample(l.meter, harmless, l.byAddress())
+	least := max(largest(&l.Weight)/min(smallest(&l.Scale), 1), l.meter.meanCost()*leastActions/2)
+	s := newSample(l.meter, found)
 	l.comment = []string{fmt.Sprintf("It was %s. %s", l.Summary(l.Quota, l.Capacity), s.census("key"))}
 	if l.Rule.Kind == algorithm.TokenBucket {
 		l.quota = roundUp(max(s.limit(ownSpan), least) * float64(l.Rule.Window.Length) / float64(s.windows[ownSpan].Length))

@@ -179,7 +179,7 @@ limits:
   # The main one.
   - name: block
     by: [api_key]
-    limit: 100   # per café
+    limit: 90   # per café
     per: 1m
     shadow: true
     weight: &price 3
