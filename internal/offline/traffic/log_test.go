@@ -104,7 +104,7 @@ func TestTheClientIsAsManyHopsBackAsThePolicyTrusts(t *testing.T) {
 		}
 	}
 	resolved := strings.Replace(istio, `"192.0.2.7"`, `"192.0.2.7,10.0.0.9"`, 1)
-	assert.Equal(t, "192.0.2.7:0", strings.Fields(send(t, 1, resolved)[0])[1], "Istio has counted the hops already")
+	assert.Equal(t, "192.0.2.7", strings.Fields(send(t, 1, resolved)[0])[1], "Istio has counted the hops already")
 }
 
 func TestFilesAreMergedByTimeAndNamedInErrors(t *testing.T) {

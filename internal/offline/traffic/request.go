@@ -33,6 +33,8 @@ type Proxy struct {
 	// request is the zero value, and configured false, for a domain without the section.
 	request    policy.Request
 	configured bool
+	// implied lists the parts of the request that the limits read as attributes.
+	implied []string
 	// fields gives a log's name for each header, claim or cookie that the section reads.
 	fields map[string]string
 }
@@ -42,8 +44,8 @@ func NewProxy(domain *policy.Domain) *Proxy {
 	if domain == nil || domain.Request == nil {
 		return new(Proxy)
 	}
-	p := &Proxy{request: *domain.Request, configured: true, fields: map[string]string{}}
-	for _, source := range append(p.request.Sources(nil), p.request.Sources(p.request.Actions)...) {
+	p := &Proxy{request: *domain.Request, configured: true, implied: domain.Proxy().Implied, fields: map[string]string{}}
+	for _, source := range p.request.AllSources() {
 		if source.Kind == policy.FromHeader || source.Kind == policy.FromClaim || source.Kind == policy.FromCookie {
 			for _, name := range source.Names {
 				p.fields[name] = fieldName(name)
@@ -67,6 +69,14 @@ type Sent struct {
 
 // Value gives the first value of an attribute, or "".
 func (s *Sent) Value(name string) string { return valueOf(s.Attributes, name) }
+
+// replace leaves an attribute with one value, or with none for an empty one.
+func (s *Sent) replace(name, value string) {
+	s.Attributes = slices.DeleteFunc(s.Attributes, func(entry policy.Entry) bool { return entry.Key == name })
+	if value != "" {
+		s.Attributes = append(s.Attributes, policy.Entry{Key: name, Value: value})
+	}
+}
 
 // Read fills in what is sent. A value that the line gives under an attribute's own name is kept.
 func (p *Proxy) Read(e *Event, s *Sent) {
@@ -109,6 +119,15 @@ func (p *Proxy) Read(e *Event, s *Sent) {
 			s.Reports = append(s.Reports, report)
 		}
 	}
+	for _, key := range p.implied {
+		switch key {
+		case policy.PathKey:
+			bare, _, _ := strings.Cut(path, "?")
+			s.replace(key, bare)
+		case policy.HostKey:
+			s.replace(key, strings.ToLower(hostOf(cmp.Or(e.Value(key), e.Value(authority)))))
+		}
+	}
 }
 
 // readActions prefers the policy's reading of the path to an action in the log, which an older policy may have given.
@@ -120,7 +139,7 @@ func (p *Proxy) readActions(e *Event, s *Sent, path string) []*policy.Action {
 	}
 	actions := p.request.Match(cmp.Or(method, "GET"), e.Value(authority), path)
 	if len(actions) > 0 || named >= 0 {
-		s.Attributes = slices.DeleteFunc(s.Attributes, func(entry policy.Entry) bool { return entry.Key == policy.ActionKey })
+		s.replace(policy.ActionKey, "")
 	}
 	return actions
 }
@@ -138,6 +157,9 @@ func (p *Proxy) readClient(e *Event, s *Sent) {
 		peer, hops = "", peer
 	}
 	if hops == "" && p.request.CDN == nil {
+		if !e.Explicit && strings.Contains(peer, ":") {
+			s.replace(Address, hostOf(peer))
+		}
 		return
 	}
 	list := strings.Split(strings.ReplaceAll(hops, " ", ""), ",")
@@ -145,6 +167,7 @@ func (p *Proxy) readClient(e *Event, s *Sent) {
 	switch at := slices.Index(list, hostOf(peer)); {
 	// The proxy has read the header already. Envoy then logs port 0.
 	case at >= 0 && at < last && peer != "", strings.HasSuffix(peer, ":0") && at >= 0:
+		s.replace(Address, hostOf(peer))
 		return
 	case peer == "" || at == last:
 		peer, hops = list[last], strings.Join(list[:last], ",")
@@ -155,7 +178,7 @@ func (p *Proxy) readClient(e *Event, s *Sent) {
 	}
 	client := p.request.Client(peer, hops, named)
 	s.Forwarded = list[0] != "" && list[0] != client
-	s.Attributes = append(slices.DeleteFunc(s.Attributes, func(entry policy.Entry) bool { return entry.Key == Address }), policy.Entry{Key: Address, Value: client})
+	s.replace(Address, client)
 }
 
 func hostOf(address string) string {

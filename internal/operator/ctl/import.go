@@ -51,7 +51,7 @@ func (c *Client) checkSheet(ctx context.Context, sheet *Sheet) (imported Importe
 	if err != nil {
 		return imported, err
 	}
-	sheet.respell(policy)
+	unknown := sheet.respell(policy)
 	// Two spellings can name one counter, so only the server's answer shows a conflict.
 	first := map[string]int{}
 	err = c.sendSheet(ctx, sheet, true, func(at int, change admin.Change) error {
@@ -64,6 +64,9 @@ func (c *Client) checkSheet(ctx context.Context, sheet *Sheet) (imported Importe
 		}
 		return nil
 	})
+	if _, refused := errors.AsType[*admin.Problem](err); refused && len(unknown) > 0 {
+		return imported, fmt.Errorf("%w; no key has the column %q", err, unknown[0])
+	}
 	for _, column := range sheet.attributes {
 		if err == nil {
 			err = c.checkColumn(ctx, sheet, column, imported.Rows)
@@ -73,8 +76,9 @@ func (c *Client) checkSheet(ctx context.Context, sheet *Sheet) (imported Importe
 	return imported, err
 }
 
-// respell gives each attribute's column the policy's spelling, so that Account finds account.
-func (s *Sheet) respell(policy admin.Policy) {
+// respell gives each attribute's column the policy's spelling, so that Account finds account. It returns those
+// that no key names, though a key may be derived from one.
+func (s *Sheet) respell(policy admin.Policy) (unknown []string) {
 	known := []string{"remote_address", "account", "target"}
 	for _, limit := range policy.Limits {
 		for _, entry := range limit.Key {
@@ -83,13 +87,16 @@ func (s *Sheet) respell(policy admin.Policy) {
 		}
 	}
 	for i, heading := range s.attributes {
-		s.attributes[i] = table.Respell(heading, known)
+		if s.attributes[i] = table.Respell(heading, known); !slices.Contains(known, s.attributes[i]) {
+			unknown = append(unknown, heading)
+		}
 		for _, override := range s.Overrides {
 			if at := columnIn(override, heading); at >= 0 {
 				override.Attributes[at].Key = s.attributes[i]
 			}
 		}
 	}
+	return unknown
 }
 
 func columnIn(override admin.Override, column string) int {
@@ -97,7 +104,7 @@ func columnIn(override admin.Override, column string) int {
 }
 
 // checkColumn fails if a column has values and the sheet names the same counters without them. Such a
-// column is a mistake, as expires is for for.
+// column, expires for one, would otherwise be ignored.
 func (c *Client) checkColumn(ctx context.Context, sheet *Sheet, column string, rows []ImportedRow) error {
 	without, ids := &Sheet{}, []string{}
 	for i, override := range sheet.Overrides {
