@@ -31,6 +31,13 @@ func runTool(t *testing.T, stdin string, args ...string) toolRun {
 	return toolRun{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
 }
 
+func verdictsOf(run toolRun) (verdicts []string) {
+	for _, verdict := range gjson.Get(run.stdout, "..#.verdict").Array() {
+		verdicts = append(verdicts, verdict.Str)
+	}
+	return verdicts
+}
+
 const addressOnlyPolicy = "domain: edge\nlimits:\n  - {name: address, by: [ip], limit: 25, per: 1h, algorithm: sliding_log, weight: {action: {search: 10}}}\n"
 
 func TestSimulateGivesAnAccessLogTheVerdictsThatEnvoyEnforced(t *testing.T) {
@@ -44,13 +51,9 @@ func TestSimulateGivesAnAccessLogTheVerdictsThatEnvoyEnforced(t *testing.T) {
 	edge.AccessLog(t, len(enforced))
 
 	// Envoy's own messages share its output.
-	run := runTool(t, edge.Output(), "simulate", "--policy", policy, "--output", "jsonl", "--skip-bad-lines")
-	var simulated []string
-	for _, verdict := range gjson.Get(run.stdout, "..#.verdict").Array() {
-		simulated = append(simulated, verdict.Str)
-	}
+	run := runTool(t, edge.Output(), "simulate", "--policy", policy, "--output", "jsonl")
 	assert.Contains(t, enforced, "refuse")
-	assert.Equal(t, enforced, simulated, run.stderr)
+	assert.Equal(t, enforced, verdictsOf(run), run.stderr)
 }
 
 func TestSimulateWritesAReportAndNeverOverItsInput(t *testing.T) {

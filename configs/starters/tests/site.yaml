@@ -1,0 +1,29 @@
+# What the policy must keep doing. Run: weir test --policy policy.yaml tests.yaml
+cases:
+  - name: a visitor who opens a page of 40 requests every three seconds is left alone
+    steps:
+      - {send: &page {method: GET, path: /, remote_address: 192.0.2.1}, times: 40, expect: allow}
+      - {send: *page, times: 4000, every: 75ms, expect: allow}
+
+  - name: a flood is slowed, and then challenged
+    steps:
+      - {send: *page, times: 600, expect: allow}
+      - {send: *page, times: 300, expect: delay, limit: browsing}
+      - {send: *page, expect: challenge, limit: browsing}
+
+  - name: guesses at one name are refused in any spelling, and its owner can still log in
+    steps:
+      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, status: 401, times: 10, expect: allow}
+      - {send: {method: POST, path: /login, target: ADA, remote_address: 192.0.2.2}, expect: refuse, limit: login-attempts}
+      - {send: {method: POST, path: /login, target: ada, remote_address: 198.51.100.1}, expect: allow}
+      - {wait: 10m}
+      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, expect: allow}
+
+  - name: one password tried on many names is refused
+    steps:
+      - {send: {method: POST, path: /login, target: "user{n}", remote_address: 192.0.2.1}, status: 401, times: 50, every: 5s, expect: allow}
+      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, expect: refuse, limit: failed-logins}
+
+  - name: a whole office can log in from one address
+    steps:
+      - {send: {method: POST, path: /login, target: "user{n}", remote_address: 192.0.2.1}, status: 302, times: 300, every: 5s, expect: allow}
