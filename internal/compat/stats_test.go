@@ -108,7 +108,7 @@ func TestSeriesFromRequestsLevelOff(t *testing.T) {
 	for i := range each {
 		value := strconv.Itoa(i)
 		r.decide("d", policy.Descriptor{Entries: []policy.Entry{{Key: "user", Value: value}}})
-		r.decide("d", policy.Descriptor{Entries: []policy.Entry{{Key: value}}, Override: policy.Override{Limit: 9, Window: algorithm.Window{Length: algorithm.Day}}})
+		r.decide("d", policy.Descriptor{Entries: []policy.Entry{{Key: value}}, Inline: policy.InlineLimit{Limit: 9, Window: algorithm.Window{Length: algorithm.Day}}})
 		r.decide("unknown"+value, policy.Descriptor{})
 	}
 	var text strings.Builder

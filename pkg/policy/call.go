@@ -29,15 +29,15 @@ type Descriptor struct {
 	Hits    uint64
 	HasHits bool
 	Refund  bool
-	// Override replaces the tree's rule if its window is set.
-	Override Override
+	// Inline replaces the tree's rule if its window is set.
+	Inline InlineLimit
 }
 
 // Entry is one attribute as it was sent.
 type Entry struct{ Key, Value string }
 
-// Override is a limit that comes with the request.
-type Override struct {
+// InlineLimit is a limit that comes with the request, which Envoy calls a limit override.
+type InlineLimit struct {
 	Limit  uint32
 	Window algorithm.Window
 }
@@ -59,14 +59,14 @@ func (c *Call) HitsOf(descriptor int) (hits uint64, explicit bool) {
 	return max(c.Hits, 1), c.Hits > 1
 }
 
-// NewOverride reads the limit that a descriptor carries. One with no known unit is none.
-func NewOverride(limit uint32, unit string, multiplier uint32) Override {
+// NewInlineLimit reads the limit that a descriptor carries. One with no known unit is none.
+func NewInlineLimit(limit uint32, unit string, multiplier uint32) InlineLimit {
 	window, known := UnitWindow(strings.ToLower(unit))
 	if !known {
-		return Override{}
+		return InlineLimit{}
 	}
 	if multiplier > 1 {
 		window = algorithm.Window{Length: min(algorithm.Millis(multiplier), algorithm.MaxWindow/window.Length) * window.Length}
 	}
-	return Override{Limit: limit, Window: window}
+	return InlineLimit{Limit: limit, Window: window}
 }

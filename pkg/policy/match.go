@@ -119,8 +119,8 @@ func (m *Matcher) matchTree(call *Call) {
 		descriptor := &call.Descriptors[i]
 		match := Match{Descriptor: i}
 		node, whole := m.domain.Tree.walk(descriptor.Entries)
-		if m.Reached = append(m.Reached, node); descriptor.Override.Window.Length > 0 {
-			match.Limit, match.ID = m.domain.override(descriptor)
+		if m.Reached = append(m.Reached, node); descriptor.Inline.Window.Length > 0 {
+			match.Limit, match.ID = m.domain.inlineLimit(descriptor)
 		} else {
 			if !whole || node.Limit == nil {
 				continue

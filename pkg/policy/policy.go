@@ -80,13 +80,13 @@ func (d *Domain) Finish() {
 	d.earlyAllow, d.earlyDeny = d.earlyList(d.Allow), d.earlyList(d.Deny)
 }
 
-// Limit is an entry of limits:, a rate_limit in descriptors:, or a request's override.
+// Limit is an entry of limits:, a rate_limit in descriptors:, or an inline limit.
 type Limit struct {
 	// Name is for logs and metrics. A tree rule with no name of its own has its path.
 	Name   string
 	Domain *Domain
 	Pos    Pos
-	// Index is the place in Policy.Limits, or -1 for a request's override.
+	// Index is the place in Policy.Limits, or -1 for an inline limit.
 	Index int
 
 	When, Unless Condition
@@ -119,7 +119,7 @@ type Limit struct {
 	// Metadata is a JSON object for the replies to calls that pass, or empty.
 	Metadata json.RawMessage
 
-	// Tree is set for a tree rule and for an override. It says where the limit is found, and not how it acts.
+	// Tree is set for a tree rule and for an inline limit. It says where the limit is found, and not how it acts.
 	Tree *TreeRule
 
 	// seed hashes all that names the limit's counters apart from the key's values.
@@ -130,7 +130,7 @@ type Limit struct {
 
 // TreeRule is a limit's place in descriptors:.
 type TreeRule struct {
-	// Node is nil for an override.
+	// Node is nil for an inline limit.
 	Node *Node
 	// Replaces holds the StatusName of each rule that does not apply when this one does.
 	Replaces  []string

@@ -163,15 +163,15 @@ func (n *Node) counterID(entries []Entry) store.ID {
 	return Digest(n.Limit.seed, texts...)
 }
 
-// OverrideName is the Name of every limit that comes with a request.
+// OverrideName is the Name of every inline limit, in Envoy's word for one.
 const OverrideName = "override"
 
-// override makes the limit that a descriptor carries, and names its counter.
-func (d *Domain) override(descriptor *Descriptor) (*Limit, store.ID) {
+// inlineLimit makes the limit that a descriptor carries, and names its counter.
+func (d *Domain) inlineLimit(descriptor *Descriptor) (*Limit, store.ID) {
 	limit := d.NewTreeRule(nil)
 	limit.Name = OverrideName
-	limit.Rule = algorithm.Rule{Kind: algorithm.FixedWindow, Window: descriptor.Override.Window}
-	limit.Quota = algorithm.Hits(float64(descriptor.Override.Limit))
+	limit.Rule = algorithm.Rule{Kind: algorithm.FixedWindow, Window: descriptor.Inline.Window}
+	limit.Quota = algorithm.Hits(float64(descriptor.Inline.Limit))
 	limit.Capacity = limit.Quota
 	names := []string{OverrideName}
 	for _, entry := range descriptor.Entries {

@@ -82,7 +82,7 @@ func descriptorValue(descriptor *policy.Descriptor) *structpb.Value {
 		entries.Values = append(entries.Values, textValue(entry.Key+"="+entry.Value))
 	}
 	fields := map[string]*structpb.Value{"entries": structpb.NewListValue(entries)}
-	if override := descriptor.Override; override.Window.Length > 0 {
+	if override := descriptor.Inline; override.Window.Length > 0 {
 		unit, multiplier := unitOf(override.Window)
 		limit := commonv3.RateLimitDescriptor_RateLimitOverride{RequestsPerUnit: override.Limit, Unit: typev3.RateLimitUnit(unit)}
 		if multiplier > 1 {

@@ -86,7 +86,7 @@ func (r *request) descriptor(rest span) (descriptor policy.Descriptor) {
 	}
 	descriptor.Entries = r.entries[first:]
 	if override.unit != 0 {
-		descriptor.Override = overrideOf(uint32(override.limit), typev3.RateLimitUnit(override.unit), uint32(override.multiplier))
+		descriptor.Inline = inlineLimitOf(uint32(override.limit), typev3.RateLimitUnit(override.unit), uint32(override.multiplier))
 	}
 	return descriptor
 }
@@ -159,7 +159,7 @@ func (r *request) next(rest *span, f *field) bool {
 	return !r.failed
 }
 
-func overrideOf(limit uint32, unit typev3.RateLimitUnit, multiplier uint32) policy.Override {
+func inlineLimitOf(limit uint32, unit typev3.RateLimitUnit, multiplier uint32) policy.InlineLimit {
 	// The units of a request and of a reply have the same numbers, and only the reply's has a week.
-	return policy.NewOverride(limit, rlsv3.RateLimitResponse_RateLimit_Unit(unit).String(), multiplier)
+	return policy.NewInlineLimit(limit, rlsv3.RateLimitResponse_RateLimit_Unit(unit).String(), multiplier)
 }

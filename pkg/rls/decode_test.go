@@ -44,7 +44,7 @@ func FuzzDecodeAgreesWithTheGeneratedDecoder(f *testing.F) {
 			override, got := descriptor.GetLimit(), ours.call.Descriptors[i]
 			want := policy.Descriptor{
 				Hits: descriptor.GetHitsAddend().GetValue(), HasHits: descriptor.GetHitsAddend() != nil, Refund: descriptor.GetIsNegativeHits(),
-				Override: overrideOf(override.GetRequestsPerUnit(), override.GetUnit(), override.GetUnitMultiplier().GetValue()),
+				Inline: inlineLimitOf(override.GetRequestsPerUnit(), override.GetUnit(), override.GetUnitMultiplier().GetValue()),
 			}
 			for _, entry := range descriptor.GetEntries() {
 				want.Entries = append(want.Entries, policy.Entry{Key: entry.GetKey(), Value: entry.GetValue()})

@@ -39,7 +39,7 @@ func (x *explainer) divergence(lineage, taken []*policy.Node, descriptor *policy
 	rule, entries := lineage[len(lineage)-1], descriptor.Entries
 	route, sent := rule.Route(), words(entries)
 	switch {
-	case depth == len(lineage) && depth == len(entries) && descriptor.Override.Window.Length > 0:
+	case depth == len(lineage) && depth == len(entries) && descriptor.Inline.Window.Length > 0:
 		return because("%s brings a limit of its own", sent)
 	case depth == len(lineage) && depth == len(entries):
 		return because("it matches, but another rule that matches replaces it")

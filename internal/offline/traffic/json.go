@@ -139,7 +139,7 @@ func readDescriptor(item gjson.Result, d *policy.Descriptor) (err error) {
 		case (name == "is_negative_hits" || name == "isNegativeHits") && value.IsBool():
 			d.Refund = value.Bool()
 		case name == "limit":
-			d.Override = readOverride(value)
+			d.Inline = readOverride(value)
 		default:
 			err = fmt.Errorf("cannot read %s in a descriptor; %w", sandbox.Printable(name), errDescriptors)
 		}
@@ -148,9 +148,9 @@ func readDescriptor(item gjson.Result, d *policy.Descriptor) (err error) {
 	return err
 }
 
-func readOverride(limit gjson.Result) policy.Override {
+func readOverride(limit gjson.Result) policy.InlineLimit {
 	number := func(snake, camel string) uint32 {
 		return uint32(min(cmp.Or(limit.Get(snake).Uint(), limit.Get(camel).Uint()), math.MaxUint32))
 	}
-	return policy.NewOverride(number("requests_per_unit", "requestsPerUnit"), limit.Get("unit").Str, number("unit_multiplier", "unitMultiplier"))
+	return policy.NewInlineLimit(number("requests_per_unit", "requestsPerUnit"), limit.Get("unit").Str, number("unit_multiplier", "unitMultiplier"))
 }

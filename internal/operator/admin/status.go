@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -71,6 +72,7 @@ func (a *API) status(*http.Request) (Status, error) {
 	}
 	if shared := a.Store.Status(); shared.Shared {
 		status.Store.Kind, status.Store.Healthy = "redis", status.Store.Healthy && shared.Healthy()
+		status.Store.Error = cmp.Or(shared.Detail, status.Store.Error)
 	}
 	status.Policy, _, _ = a.loaded()
 	return status, nil

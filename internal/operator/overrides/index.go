@@ -2,6 +2,7 @@ package overrides
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -10,8 +11,15 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// index holds rows in order of key. Its one writer replaces the whole slice, so readers need no lock.
-type index struct{ latest atomic.Pointer[[]indexed] }
+// index holds rows in order of key. Its one writer replaces the whole table, so readers need no lock.
+type index struct{ latest atomic.Pointer[sortedRows] }
+
+type sortedRows struct {
+	rows []indexed
+	// The rows whose keys begin with the two bytes n are those from starts[n] to starts[n+1]. Keys are
+	// hashes, so that leaves a few. A binary search of 100,000 rows would take 0.4 µs for each counter of a call.
+	starts [1<<16 + 1]uint32
+}
 
 // indexed is a row with what a decision needs of its value.
 type indexed struct {
@@ -27,20 +35,35 @@ func search(rows []indexed, key []byte) int {
 
 // from returns the rows in order, starting at a counter. The caller must not change them.
 func (x *index) from(counter store.ID) []indexed {
-	rows := x.latest.Load()
-	if rows == nil {
-		return nil
+	if sorted := x.latest.Load(); sorted != nil {
+		return sorted.rows[search(sorted.rows, counter[:]):]
 	}
-	return (*rows)[search(*rows, counter[:]):]
+	return nil
 }
 
 // of returns a counter's rows.
 func (x *index) of(counter store.ID) []indexed {
-	rows, end := x.from(counter), 0
-	for end < len(rows) && store.ID(rows[end].Key[:]) == counter {
+	sorted := x.latest.Load()
+	if sorted == nil {
+		return nil
+	}
+	prefix := int(binary.BigEndian.Uint16(counter[:]))
+	rows, end := sorted.rows[sorted.starts[prefix]:sorted.starts[prefix+1]], 0
+	for rows = rows[search(rows, counter[:]):]; end < len(rows) && store.ID(rows[end].Key[:]) == counter; {
 		end++
 	}
 	return rows[:end]
+}
+
+func (x *index) replace(rows []indexed) {
+	sorted := &sortedRows{rows: rows}
+	for i := range rows {
+		sorted.starts[int(binary.BigEndian.Uint16(rows[i].Key[:]))+1]++
+	}
+	for i := 1; i < len(sorted.starts); i++ {
+		sorted.starts[i] += sorted.starts[i-1]
+	}
+	x.latest.Store(sorted)
 }
 
 // put adds or replaces rows. Of two with one key, the later wins.
@@ -63,11 +86,11 @@ func (x *index) put(rows []store.Row) {
 			old = old[1:]
 		}
 	}
-	x.latest.Store(new(append(merged, old...)))
+	x.replace(append(merged, old...))
 }
 
 func (x *index) drop(unwanted func(indexed) bool) {
 	if rows := x.from(store.ID{}); slices.ContainsFunc(rows, unwanted) {
-		x.latest.Store(new(slices.DeleteFunc(slices.Clone(rows), unwanted)))
+		x.replace(slices.DeleteFunc(slices.Clone(rows), unwanted))
 	}
 }

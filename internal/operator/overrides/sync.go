@@ -39,18 +39,21 @@ func (m *Mirror) Sync(ctx context.Context) error {
 }
 
 func (m *Mirror) catchUpLocked(ctx context.Context) error {
+	var rows []store.Row
 	for {
 		page, err := m.table.Read(ctx, m.cursor)
-		if errors.Is(err, store.ErrCursorLost) || err == nil && m.missedLocked(page) {
+		lost := errors.Is(err, store.ErrCursorLost) || err == nil && m.missedLocked(page)
+		if err == nil && !lost {
+			rows = append(rows, page.Rows...)
+			if m.advanceLocked(page); page.More {
+				continue
+			}
+		}
+		// The index is copied for each put, so it takes all the pages at once.
+		if m.index.put(rows); lost {
 			return m.reconcileLocked(ctx)
 		}
-		if err != nil {
-			return err
-		}
-		m.index.put(page.Rows)
-		if m.advanceLocked(page); !page.More {
-			return nil
-		}
+		return err
 	}
 }
 

@@ -94,8 +94,8 @@ func TestCallsCannotAddSeries(t *testing.T) {
 		r.send(1, fmt.Sprint("account=", i))
 		r.decide(t.Context(), callOf(fmt.Sprint("\xff", i), "account=a"))
 		overridden := callOf("edge", fmt.Sprint("key", i, "=value"))
-		overridden.Descriptors[0].Override.Limit = uint32(i + 1)
-		overridden.Descriptors[0].Override.Window, _ = policy.UnitWindow("hour")
+		overridden.Descriptors[0].Inline.Limit = uint32(i + 1)
+		overridden.Descriptors[0].Inline.Window, _ = policy.UnitWindow("hour")
 		r.decide(t.Context(), overridden)
 	}
 	send(0)

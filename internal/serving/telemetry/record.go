@@ -87,7 +87,7 @@ func hitsOf(descriptor *policy.Descriptor) *uint64 {
 }
 
 func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
-	logged := recordDescriptor{Entries: []recordEntry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Override)}
+	logged := recordDescriptor{Entries: []recordEntry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Inline)}
 	for _, entry := range descriptor.Entries {
 		// The fingerprint tells of the proxy, and not of the call.
 		if entry.Key != policy.FingerprintKey {
@@ -117,7 +117,7 @@ func (r recorder) counted(attr policy.Attr) bool {
 	return false
 }
 
-func overrideOf(override policy.Override) *recordOverride {
+func overrideOf(override policy.InlineLimit) *recordOverride {
 	switch window := override.Window; {
 	case window.Length == 0:
 		return nil

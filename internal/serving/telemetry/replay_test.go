@@ -73,7 +73,7 @@ func randomCall(random *rand.Rand) *policy.Call {
 	case 0:
 		extra = policy.Descriptor{Entries: []policy.Entry{{Key: "report", Value: "tokens"}}, Hits: 90, HasHits: true}
 	case 1:
-		extra.Override = policy.Override{Limit: 1, Window: algorithm.Window{Length: 2 * algorithm.Minute}}
+		extra.Inline = policy.InlineLimit{Limit: 1, Window: algorithm.Window{Length: 2 * algorithm.Minute}}
 	case 2:
 		extra.Refund = true
 	case 3:
