@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +59,8 @@ func printSuggestion(command *cobra.Command, paths []string, options suggest.Opt
 	if err := logs.keepPipes(); err != nil {
 		return err
 	}
+	// The heap is mostly counters with no pointers in them, so collecting twice as often costs little.
+	debug.SetGCPercent(50)
 	suggestion, err := suggest.Run(command.Context(), func(doing string) ([]traffic.Input, func(), error) {
 		inputs, done := logs.inputs(command.ErrOrStderr(), doing)
 		return inputs, done, logs.rewind()

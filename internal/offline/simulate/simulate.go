@@ -37,6 +37,7 @@ type Options struct {
 	// Verdicts gets a line of JSON for each request, in the order that they were read.
 	Verdicts io.Writer
 	// Observe is told of the policy's decisions one at a time, in order of time. It must keep nothing that they point to.
+	// With it, the report leaves out its callers, which are costly to count.
 	Observe func(Observation)
 }
 

@@ -98,7 +98,9 @@ func (t *tally) add(e *traffic.Event, sent *traffic.Sent, now time.Time, d, othe
 	}
 
 	t.all.add(at, d.Verdict)
-	t.callers.add(at, d, other)
+	if t.options.Observe == nil {
+		t.callers.add(at, d, other)
+	}
 	if sent.Forwarded {
 		t.forwarded++
 	}

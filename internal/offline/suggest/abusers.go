@@ -73,6 +73,9 @@ func (m *meter) isSteady(u *usage) bool {
 
 // outliers lists those of the highest few peaks that are above a wide gap, or as far beyond the end of the others' tail.
 func outliers(peaks []peak, few int, over span, harmless float64) (keys []uint64) {
+	if !slices.ContainsFunc(peaks, func(p peak) bool { return p.value > harmless }) {
+		return nil
+	}
 	slices.SortFunc(peaks, func(a, b peak) int { return cmp.Compare(a.value, b.value) })
 	wide, end, pastGap := float64(gap), tailEnd(peaks), false
 	if over == daySpan {

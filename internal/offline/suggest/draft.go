@@ -177,9 +177,13 @@ func (d *draft) sizeKind(noun string, s *sample, covered time.Duration, key ...s
 }
 
 func (d *draft) sizeAction(a *action, s *sample, callers []string) {
-	limit, kind, why := roundUp(max(s.limit(ownSpan), leastActions)), "sliding_counter", ""
-	if limit <= maxExact {
-		kind, why = "sliding_log", " A log counts so few exactly."
+	limit, kind, why := s.limit(ownSpan), "sliding_counter", ""
+	if isSparse(s.ordinary) {
+		// The busiest of a handful may well be an abuser.
+		limit, why = wideHeadroom*quantile(s.peaks(ownSpan), 0.5), " It goes by p50."
+	}
+	if limit = roundUp(max(limit, leastActions)); limit <= maxExact {
+		kind, why = "sliding_log", why+" A log counts so few exactly."
 	}
 	if len(a.paths) > 0 {
 		d.routes = append(d.routes, a)

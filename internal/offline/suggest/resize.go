@@ -128,7 +128,7 @@ func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
 		return "the traffic covers less than its window"
 	case keys == 1:
 		return fmt.Sprintf("with one counter, abusers cannot be told from the rest. Its peak in %s was %.0f", l.meter.windows[ownSpan].Window, l.meter.keys[0].peak(ownSpan))
-	case keys < leastCallers && l.meter.requests < enoughRequests:
+	case isSparse(l.meter.keys):
 		return fmt.Sprintf("too little traffic, %s from %s", count(int(l.meter.requests), "request"), count(keys, "key"))
 	default:
 		return ""

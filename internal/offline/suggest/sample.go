@@ -34,6 +34,25 @@ func newSample(m *meter, known abusers) *sample {
 	return s
 }
 
+// isSparse reports whether there are few keys, and they made few requests.
+func isSparse(keys []usage) bool {
+	var requests int
+	for i := range keys {
+		requests += int(keys[i].requests)
+	}
+	return len(keys) < leastCallers && requests < enoughRequests
+}
+
+// peaks lists the keys' peaks, the lowest first.
+func (s *sample) peaks(over span) []float64 {
+	peaks := make([]float64, len(s.ordinary))
+	for i := range s.ordinary {
+		peaks[i] = s.ordinary[i].peak(over)
+	}
+	slices.Sort(peaks)
+	return peaks
+}
+
 func quantile(sorted []float64, share float64) float64 {
 	return sorted[int(share*float64(len(sorted)-1))]
 }
@@ -42,18 +61,20 @@ func quantile(sorted []float64, share float64) float64 {
 // all its requests at its peak.
 func (s *sample) level(over span) float64 {
 	var all float64
-	keys := make([]*usage, len(s.ordinary))
+	type key struct{ peak, requests float64 }
+	keys := make([]key, len(s.ordinary))
 	for i := range s.ordinary {
-		keys[i], all = &s.ordinary[i], all+float64(s.ordinary[i].requests)
+		keys[i] = key{s.ordinary[i].peak(over), float64(s.ordinary[i].requests)}
+		all += keys[i].requests
 	}
-	slices.SortFunc(keys, func(a, b *usage) int { return cmp.Compare(b.in[over].peak, a.in[over].peak) })
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Compare(b.peak, a.peak) })
 	// The requests above a level are requests - level*slope, summed over the keys that peak above it.
 	var requests, slope, level float64
-	for _, u := range keys {
-		if u.peak(over) <= level {
+	for _, k := range keys {
+		if k.peak <= level {
 			break
 		}
-		requests, slope = requests+float64(u.requests), slope+float64(u.requests)/u.peak(over)
+		requests, slope = requests+k.requests, slope+k.requests/k.peak
 		level = (requests - spill*all) / slope
 	}
 	return level
@@ -93,11 +114,7 @@ func (s *sample) census(noun string) string {
 
 // percentiles words the ordinary keys' peaks.
 func (s *sample) percentiles(over span) string {
-	peaks := make([]float64, len(s.ordinary))
-	for i := range s.ordinary {
-		peaks[i] = s.ordinary[i].peak(over)
-	}
-	slices.Sort(peaks)
+	peaks := s.peaks(over)
 	at := func(share float64) string {
 		peak := quantile(peaks, share)
 		if peak >= 1 {

@@ -100,6 +100,18 @@ func TestLimitsFittedOnOneDaySparePeopleAndStopScrapersOnAnother(t *testing.T) {
 	assert.LessOrEqual(t, report.Counts.Stopped()-scripts, uint64(len(ordinary)/1000))
 }
 
+func TestAGuesserAmongAHandfulOfCallersRaisesNoLimit(t *testing.T) {
+	t.Parallel()
+	requests := people(5, 100)
+	for n, posts := range []int{1, 1, 2, 16, 60} {
+		requests = append(requests, slices.Repeat([]weblog.Request{{At: monday, Caller: firstScript + n, Method: "POST", Path: "/api/7/otp", Status: 200}}, posts)...)
+	}
+	text := suggested(t, weblog.Text(requests), suggest.Options{})
+	assert.Equal(t, "10 per 1h, sliding_log", sizes(t, text)["sms-per-caller"])
+	assert.Contains(t, text, "sms: 5 callers. That is too few for more than a guess.")
+	assert.Contains(t, text, `path: ["/api/*/otp"]`)
+}
+
 func TestEachKindOfCallerGetsItsOwnLimitsInShadow(t *testing.T) {
 	t.Parallel()
 	requests := people(3, 200)

@@ -45,6 +45,7 @@ func TestEveryWayOfSavingGivesTheSameEvents(t *testing.T) {
 		"a repeated header": strings.Replace(table, "2\n", "2\nat,account,remote_address,hits\n", 1),
 		"local time":        strings.Replace(table, "T00:00:02Z", " 01:00:02+01:00", 1),
 		"compact times":     strings.NewReplacer("2027-01-13T00:00:01.5Z", "20270113000001500", "2027-01-13T00:00:02Z", "20270113000002").Replace(table),
+		"a month's name":    strings.Replace(table, "2027-01-13T00:00:02Z", "13 Jan 2027 00:00:02", 1),
 		"no zone":           strings.Replace(table, "T00:00:02Z", " 00:00:02", 1),
 		"seconds":           strings.Replace(objects, `"2027-01-13T00:00:01.5Z"`, "1799798401.5", 1),
 		"nanoseconds":       strings.Replace(objects, `"2027-01-13T00:00:01.5Z"`, "1799798401500000000", 1),

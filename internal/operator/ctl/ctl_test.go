@@ -44,6 +44,7 @@ func TestABadSheetNamesTheLineAndCause(t *testing.T) {
 		"account,quota,Quota\n":            `"Quota" twice`,
 		"account,quota\n\nada,5,000\n":     "f.csv:3: 3 cells under a header of 2",
 		"account,quota\nada,\"5,000\"\n":   `f.csv:2: quota "5,000" could be thousands`,
+		"account,quota\nada,\n":            "f.csv:2: the quota is empty",
 		"account,quota\nada,NaN\n":         "not a number",
 		"account,quota\nJos\xe9,5\n":       "f.csv:2: this line is not UTF-8",
 		"account,quota\n\"ada,5\n":         "f.csv:2: extraneous or missing",

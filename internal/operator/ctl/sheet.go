@@ -119,6 +119,9 @@ func (s *Sheet) add(header []string, row table.Row, override admin.Override) err
 			override.Attributes = append(override.Attributes, admin.Attribute{Key: column, Value: cell})
 		}
 	}
+	if override.Quota == nil {
+		return errors.New("the quota is empty; fill it in, or give --quota for such lines")
+	}
 	s.Overrides, s.lines = append(s.Overrides, override), append(s.lines, row.Line)
 	return nil
 }
