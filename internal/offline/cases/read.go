@@ -50,7 +50,7 @@ func Read(name string, data []byte) (cases []*Case, err error) {
 		}
 	}
 	if len(cases) == 0 && len(r.faults) == 0 {
-		return nil, fmt.Errorf("%s holds no cases; list them under cases:", name)
+		return nil, fmt.Errorf("%s holds no cases; list them under \"cases:\"", name)
 	}
 	return cases, r.faults.Sorted().Err()
 }

@@ -3,6 +3,7 @@ package simulate
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -107,6 +108,17 @@ type callerList struct {
 type callerRow struct {
 	*Caller
 	Treatment
+}
+
+// Outcome words what became of the caller's requests, as in "Of 50: 25 refused, 5 delayed".
+func (r callerRow) Outcome() string {
+	var parts []string
+	for verdict := engine.Refuse; verdict > engine.Allow; verdict-- {
+		if count := r.Counts[verdict]; count > 0 {
+			parts = append(parts, number(count)+" "+pastTense(verdict))
+		}
+	}
+	return fmt.Sprintf("Of %s: %s", number(r.Requests), strings.Join(parts, ", "))
 }
 
 // callerLists gives those of the lists that are not empty.

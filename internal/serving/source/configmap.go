@@ -45,7 +45,7 @@ func OpenConfigMaps(files []policy.File) (opened []policy.File, err error) {
 		}
 	}
 	if len(opened) == 0 && manifests != "" {
-		return nil, fmt.Errorf("%s is a Kubernetes manifest, and no ConfigMap in it holds a policy; a policy starts with domain:", manifests)
+		return nil, fmt.Errorf("%s is a Kubernetes manifest, and no ConfigMap in it holds a policy; a policy has a domain field", manifests)
 	}
 	return opened, nil
 }

@@ -49,6 +49,6 @@ func TestAConfigMapStandsForItsPoliciesAtTheirOwnLines(t *testing.T) {
 	assert.ErrorContains(t, err, "cm.yaml:14:38: ")
 	_, err = compileManifest(strings.Replace(manifest, "1s", "soon", 1))
 	assert.ErrorContains(t, err, "cm.yaml[b.yaml]:2:")
-	_, err = compileManifest(manifest[:strings.Index(manifest, "  a.yaml")])
+	_, err = compileManifest(strings.Split(manifest, "  a.yaml")[0])
 	assert.ErrorContains(t, err, "cm.yaml is a Kubernetes manifest, and no ConfigMap in it holds a policy")
 }
