@@ -33,7 +33,7 @@ spec:
               "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
               explicit_http_config: {http2_protocol_options: {}}
           dns_lookup_family: V4_PREFERRED
-          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
           ignore_health_on_host_removal: true
     - type: type.googleapis.com/envoy.config.cluster.v3.Cluster
       name: weir-flood
@@ -56,7 +56,7 @@ spec:
               "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
               explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 16}}
           dns_lookup_family: V4_PREFERRED
-          common_lb_config: {healthy_panic_threshold: {value: 1}}
+          common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
           ignore_health_on_host_removal: true
 ---
 # Each filter is added at the router's place, so they run in the order written.

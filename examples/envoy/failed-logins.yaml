@@ -648,7 +648,7 @@ static_resources:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config: {http2_protocol_options: {}}
       dns_lookup_family: V4_PREFERRED
-      common_lb_config: {healthy_panic_threshold: {value: 1}}
+      common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
       ignore_health_on_host_removal: true
     - name: weir-flood
       type: STRICT_DNS
@@ -664,7 +664,7 @@ static_resources:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 16}}
       dns_lookup_family: V4_PREFERRED
-      common_lb_config: {healthy_panic_threshold: {value: 1}}
+      common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
       ignore_health_on_host_removal: true
     - name: backend
       type: STRICT_DNS

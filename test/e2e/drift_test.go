@@ -28,7 +28,7 @@ func metricsOf(t *testing.T, weir *testenv.Weir) string {
 func startStarter(t *testing.T, name string) (policy string, _ *testenv.Weir, _ *testenv.Edge) {
 	dir := t.TempDir()
 	policy = filepath.Join(dir, "policy.yaml")
-	for _, args := range [][]string{{"init", name, dir}, {"check", "--strict", policy}} {
+	for _, args := range [][]string{{"init", name, dir}, {"check", "--strict", policy}, {"test", "--policy", policy, filepath.Join(dir, "tests.yaml")}} {
 		output, succeeded := runWeir(t, nil, args...)
 		require.True(t, succeeded, output)
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/weir-rls/weir/internal/testenv"
 )
 
-var otherEnvoy = flag.String("other-envoy", "", "a bootstrap with the example's ports, for BenchmarkEnvoy to measure too")
+var otherEnvoy = flag.String("other-envoy", "", "a glob of bootstraps with the example's ports, for BenchmarkEnvoy to measure too")
 
 // BenchmarkEnvoy gives the processor time that Envoy spends on a request, with the example's filters and with none.
 // The configurations take turns, so that a change in the machine's load reaches all of them.
@@ -27,10 +27,12 @@ func BenchmarkEnvoy(b *testing.B) {
 	example := testenv.PatientEdgeConfig(b)
 	start, end := strings.Index(example, "http_filters:\n")+len("http_filters:\n"), strings.Index(example, "                  - name: envoy.filters.http.router")
 	configs := map[string]string{"example": example, "bare": example[:start] + example[end:]}
-	if *otherEnvoy != "" {
-		other, err := os.ReadFile(*otherEnvoy)
+	paths, err := filepath.Glob(*otherEnvoy)
+	require.NoError(b, err)
+	for _, path := range paths {
+		other, err := os.ReadFile(path)
 		require.NoError(b, err)
-		configs["other"] = testenv.Patient(b, string(other))
+		configs[filepath.Base(path)] = testenv.Patient(b, string(other))
 	}
 	weir := testenv.StartWeir(b, "--policy", testenv.WriteFile(b, "policy.yaml", "domain: edge\nlimits: []"))
 	browser := http.Header{"Accept": {"text/html"}, "Cookie": {"theme=dark; _ga=GA1.1.1234567890.1234567890"}}

@@ -53,8 +53,12 @@ func (g *generator) grpcCluster(name string, http2 *corev3.Http2ProtocolOptions,
 		UnhealthyThreshold: wrapperspb.UInt32(2), HealthyThreshold: wrapperspb.UInt32(1),
 		HealthChecker: &corev3.HealthCheck_GrpcHealthCheck_{GrpcHealthCheck: &corev3.HealthCheck_GrpcHealthCheck{}},
 	}}
-	// Envoy ignores health once fewer than this share are healthy. Its default of half is common in a rollout.
-	cluster.CommonLbConfig = &clusterv3.Cluster_CommonLbConfig{HealthyPanicThreshold: &typev3.Percent{Value: 1}}
+	cluster.CommonLbConfig = &clusterv3.Cluster_CommonLbConfig{
+		// Envoy ignores health once fewer than this share are healthy. Its default of half is common in a rollout.
+		HealthyPanicThreshold: &typev3.Percent{Value: 1},
+		// Otherwise its workers hear of a change a second late.
+		UpdateMergeWindow: durationpb.New(0),
+	}
 	cluster.IgnoreHealthOnHostRemoval = true
 	return cluster
 }

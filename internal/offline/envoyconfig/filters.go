@@ -6,6 +6,7 @@ import (
 	mutationrulesv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	ratelimitconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/ratelimit/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	commonfaultv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/common/fault/v3"
 	extauthzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
 	faultv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/fault/v3"
@@ -119,6 +120,7 @@ func delay() *faultv3.HTTPFault {
 			FaultDelaySecifier: &commonfaultv3.FaultDelay_HeaderDelay_{HeaderDelay: &commonfaultv3.FaultDelay_HeaderDelay{}},
 			Percentage:         &typev3.FractionalPercent{Numerator: 100},
 		},
+		Headers: []*routev3.HeaderMatcher{hasHeader(delayHeader)},
 		// Otherwise a request header could create stat names.
 		DisableDownstreamClusterStats: true,
 		// Runtime settings meant for other fault filters must not reach this one.

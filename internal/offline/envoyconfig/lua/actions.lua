@@ -59,13 +59,32 @@ local function any_fits(patterns, test, subject)
   return false
 end
 
+-- The words that the actions' paths start with, or nil if one could start with any.
+local function first_words()
+  local words = {}
+  for _, action in ipairs(policy.actions) do
+    for _, pattern in ipairs(action.paths or {{}}) do
+      if not pattern[1] or #pattern[1] > 1 then return nil end
+      words[pattern[1][1]:match("^[%w_-]*")] = true
+    end
+  end
+  return words
+end
+local FIRST_WORDS = first_words()
+
+-- Most requests are pages, which a path with no tricks in it shows at once.
+local function is_surely_page(path)
+  local word = FIRST_WORDS and not path:find("[%%;]") and path:match("^/([%w_-]+)")
+  return word and not FIRST_WORDS[word:lower()] and not path:find("..", 1, true)
+end
+
 local function find_actions(request)
-  local actions = {}
-  request.readings = path_readings(request.path)
-  for _, segments in ipairs(request.readings) do
+  if is_surely_page(request.path) then return NONE end
+  local actions, method = {}, request.headers:get(":method"):upper()
+  for _, segments in ipairs(path_readings(request.path)) do
     for _, action in ipairs(policy.actions) do
       if any_fits(action.paths, path_fits, segments) and any_fits(action.hosts, fits, request.host)
-          and (not action.methods or action.methods[request.method]) then
+          and (not action.methods or action.methods[method]) then
         if action ~= actions[1] then actions[#actions + 1] = action end
         break
       end
@@ -75,5 +94,5 @@ local function find_actions(request)
 end
 
 function readers.segment(request, number, found)
-  for _, segments in ipairs(request.readings) do found(segments[tonumber(number)]) end
+  for _, segments in ipairs(path_readings(request.path)) do found(segments[tonumber(number)]) end
 end

@@ -2,35 +2,37 @@ local PLAIN_CHARSETS = {["utf-8"] = true, utf8 = true, ["us-ascii"] = true, ["is
 
 -- Lua's own buffering answers 413 past Envoy's limit. So a body of unknown length is copied as it
 -- passes, while the filter weir.wait_for_body keeps the request from Weir.
-local function copy_chunks(handle)
+local function copy_chunks(request)
   local chunks, size = {}, 0
-  send(handle, "body.wait", true)
-  for chunk in handle:bodyChunks() do
+  send(request, "body.wait", true)
+  for chunk in request.handle:bodyChunks() do
     size = size + chunk:length()
-    if size > policy.max_body then return nil end
+    if size > policy.max_body then break end
     chunks[#chunks + 1] = chunk:getBytes(0, chunk:length())
   end
-  send(handle, "body.wait", false)
-  return table.concat(chunks)
+  attach(request)
+  send(request, "body.wait", false)
+  return size <= policy.max_body and table.concat(chunks) or nil
 end
 
 -- Gives the body, "" if there is none, or nil if it cannot be read.
-local function receive_body(handle, sources)
-  local headers = handle:headers()
+local function receive_body(request, sources)
+  local headers = request.headers
   local length = tonumber(headers:get("content-length") or "")
   if length == 0 then return "" end
   if (headers:get("content-encoding") or "identity"):lower() ~= "identity" then return nil end
   if length then
-    local buffer = length <= policy.max_body and handle:body()
+    local buffer = length <= policy.max_body and request.handle:body()
+    attach(request)
     return buffer and buffer:getBytes(0, buffer:length()) or nil
   end
   -- The caller on a two-way stream waits for the answer before it ends the body.
   if headers:get("upgrade") then return headers:get(":method") == "GET" and "" or nil end
   local media = headers:get("content-type") or ""
   if media:find("^application/grpc") or media:find("^application/connect") then return nil end
-  for _, source in ipairs(sources) do send(handle, source.attribute, policy.unreadable) end
-  local body = copy_chunks(handle)
-  for _, source in ipairs(sources) do send(handle, source.attribute, "") end
+  for _, source in ipairs(sources) do send(request, source.attribute, policy.unreadable) end
+  local body = copy_chunks(request)
+  for _, source in ipairs(sources) do send(request, source.attribute, "") end
   return body
 end
 
@@ -48,18 +50,18 @@ local function parse_body(fields, body, content_type)
 end
 
 local function read_body(request, sources)
-  request.body = receive_body(request.handle, sources)
+  request.body = receive_body(request, sources)
   local names = {}
   for _, source in ipairs(sources) do
     for _, name in ipairs(source.kind == "field" and source or {}) do names[#names + 1] = name end
   end
   if #names == 0 then return end
   local fields = Fields.new(names)
-  fields:read(parse_form, request.query)
+  fields:read(parse_form, query_of(request))
   if not request.body then
     fields.unreadable = true
   elseif request.body ~= "" then
-    fields:read(parse_body, request.body, request.handle:headers():get("content-type") or "")
+    fields:read(parse_body, request.body, request.headers:get("content-type") or "")
   end
   request.fields = fields
 end
@@ -73,5 +75,5 @@ local function only_views(request)
   for _, action in ipairs(request.actions) do
     if action.methods then return false end
   end
-  return VIEWS[request.method] and request.body == ""
+  return VIEWS[request.headers:get(":method")] and request.body == ""
 end

@@ -13,7 +13,7 @@ end
 
 -- Weir's own cookies, which hold the passes for its challenges.
 function readers.passes(request, prefix, found)
-  if not (request.handle:headers():get("cookie") or ""):find(prefix, 1, true) then return end
+  if not (request.headers:get("cookie") or ""):find(prefix, 1, true) then return end
   local passes = {}
   each_cookie(request, function(cookie)
     if cookie:sub(1, #prefix) == prefix then passes[#passes + 1] = cookie end

@@ -57,8 +57,10 @@ local function parse_form(fields, text)
   end
 end
 
+local function query_of(request) return (request.headers:get(":path") or ""):match("%?(.*)") or "" end
+
 function readers.query(request, name, found)
   local fields = Fields.new({name})
-  fields:read(parse_form, request.query)
+  fields:read(parse_form, query_of(request))
   fields:each(name, found)
 end

@@ -1,3 +1,5 @@
+local NONE = {}
+
 local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
 
 local function unescape(text)
@@ -11,7 +13,7 @@ local readers = {}
 function readers.value(_, value, found) found(value) end
 
 function readers.header(request, name, found)
-  local headers = request.handle:headers()
+  local headers = request.headers
   for i = 0, headers:getNumValues(name) - 1 do
     local value = headers:getAtIndex(name, i)
     -- "Bearer" has many spellings, and each would be a new caller.
@@ -24,4 +26,9 @@ function readers.host(request, _, found) found(request.host) end
 function readers.path(request, _, found) found(request.path) end
 
 -- Leaves a value where the rate limit filters' descriptors look for it.
-local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+local function send(request, key, value) request.metadata:set("weir", key, value) end
+
+-- Envoy's objects go dead whenever the script waits, so this is called again after it has.
+local function attach(request)
+  request.headers, request.metadata = request.handle:headers(), request.handle:streamInfo():dynamicMetadata()
+end

@@ -11,22 +11,30 @@ local function keep(values, value)
 end
 
 local function send_values(request, attribute, values)
-  for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
-  if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+  for i, value in ipairs(values) do send(request, i == 1 and attribute or attribute .. "." .. i, value) end
+  if #values > 1 then send(request, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+end
+
+-- What a source has yielded so far. No reader waits, so one list serves every request.
+local yielded = {}
+
+local function found(value)
+  if value and value ~= "" then yielded[#yielded + 1] = value end
 end
 
 local function read(request, source)
+  yielded = yielded[1] and {} or yielded
+  for i = 1, #source do readers[source.kind](request, source[i], found) end
+  if not yielded[1] and source.kind == "field" and not only_views(request) then found(policy.missing) end
+  if not yielded[1] then return end
   -- Two actions may each give the attribute.
+  request.values = request.values or {}
   local values = request.values[source.attribute] or {}
-  local function found(value)
-    if not value or value == "" then return end
+  for _, value in ipairs(yielded) do
     -- Envoy cuts metadata at a zero byte, as only some applications do.
     if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
     keep(values, value)
   end
-  for _, name in ipairs(source) do readers[source.kind](request, name, found) end
-  if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
-  if #values == 0 then return end
   request.values[source.attribute] = values
   send_values(request, source.attribute, values)
 end
@@ -49,21 +57,22 @@ local function sources_of(actions)
 end
 
 function envoy_on_request(handle)
-  local headers = handle:headers()
+  local request = {handle = handle, headers = false, metadata = false, path = false, actions = NONE}
+  attach(request)
+  local headers = request.headers
   -- The fault filter obeys the first such header, so a client's own would cancel its delay.
   for _, name in ipairs(policy.strip) do
     if headers:get(name) then headers:remove(name) end
   end
 
-  local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
-  request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+  request.path = (headers:get(":path") or ""):match("^[^?#]*")
   if policy.reads_host then
     request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
   end
-  request.actions = policy.actions and find_actions(request) or {}
-  if not request.actions[1] then send(handle, "action", policy.page) end
+  if policy.actions then request.actions = find_actions(request) end
+  if not request.actions[1] then send(request, "action", policy.page) end
   for _, action in ipairs(request.actions) do
-    if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+    if action.reports then send(request, "action.reports." .. action.name, action.name) end
   end
 
   local from_body

@@ -18,11 +18,9 @@ local function look_up(object, name)
   return object
 end
 
-local function metadata_of(request, filter) return request.handle:streamInfo():dynamicMetadata():get(filter) end
-
 -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
 function readers.claim(request, name, found)
-  local tokens = metadata_of(request, "envoy.filters.http.jwt_authn")
+  local tokens = request.metadata:get("envoy.filters.http.jwt_authn")
   if not tokens then return end
   for _, claims in pairs(tokens) do
     if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
@@ -32,7 +30,7 @@ function readers.claim(request, name, found)
 end
 
 function readers.metadata(request, name, found)
-  found_each(look_up(metadata_of(request, "envoy.filters.http.ext_authz") or {}, name), found)
+  found_each(look_up(request.metadata:get("envoy.filters.http.ext_authz") or NONE, name), found)
 end
 
 function readers.peer(request, part, found)
