@@ -18,7 +18,7 @@ import (
 
 func pages(t *testing.T) (paths []string) {
 	t.Chdir(testenv.Root(t))
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guides/*.md"} {
 		found, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		paths = append(paths, found...)
