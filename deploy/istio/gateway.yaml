@@ -39,6 +39,8 @@ spec:
 
                 ---- readers
 
+                local NONE = {}
+
                 local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
 
                 local function unescape(text)
@@ -52,7 +54,7 @@ spec:
                 function readers.value(_, value, found) found(value) end
 
                 function readers.header(request, name, found)
-                  local headers = request.handle:headers()
+                  local headers = request.headers
                   for i = 0, headers:getNumValues(name) - 1 do
                     local value = headers:getAtIndex(name, i)
                     -- "Bearer" has many spellings, and each would be a new caller.
@@ -65,7 +67,12 @@ spec:
                 function readers.path(request, _, found) found(request.path) end
 
                 -- Leaves a value where the rate limit filters' descriptors look for it.
-                local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+                local function send(request, key, value) request.metadata:set("weir", key, value) end
+
+                -- Envoy's objects go dead whenever the script waits, so this is called again after it has.
+                local function attach(request)
+                  request.headers, request.metadata = request.handle:headers(), request.handle:streamInfo():dynamicMetadata()
+                end
 
                 ---- cookies
 
@@ -84,7 +91,7 @@ spec:
 
                 -- Weir's own cookies, which hold the passes for its challenges.
                 function readers.passes(request, prefix, found)
-                  if not (request.handle:headers():get("cookie") or ""):find(prefix, 1, true) then return end
+                  if not (request.headers:get("cookie") or ""):find(prefix, 1, true) then return end
                   local passes = {}
                   each_cookie(request, function(cookie)
                     if cookie:sub(1, #prefix) == prefix then passes[#passes + 1] = cookie end
@@ -114,11 +121,9 @@ spec:
                   return object
                 end
 
-                local function metadata_of(request, filter) return request.handle:streamInfo():dynamicMetadata():get(filter) end
-
                 -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
                 function readers.claim(request, name, found)
-                  local tokens = metadata_of(request, "envoy.filters.http.jwt_authn")
+                  local tokens = request.metadata:get("envoy.filters.http.jwt_authn")
                   if not tokens then return end
                   for _, claims in pairs(tokens) do
                     if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
@@ -128,7 +133,7 @@ spec:
                 end
 
                 function readers.metadata(request, name, found)
-                  found_each(look_up(metadata_of(request, "envoy.filters.http.ext_authz") or {}, name), found)
+                  found_each(look_up(request.metadata:get("envoy.filters.http.ext_authz") or NONE, name), found)
                 end
 
                 function readers.peer(request, part, found)
@@ -154,22 +159,30 @@ spec:
                 end
 
                 local function send_values(request, attribute, values)
-                  for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
-                  if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                  for i, value in ipairs(values) do send(request, i == 1 and attribute or attribute .. "." .. i, value) end
+                  if #values > 1 then send(request, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                end
+
+                -- What a source has yielded so far. No reader waits, so one list serves every request.
+                local yielded = {}
+
+                local function found(value)
+                  if value and value ~= "" then yielded[#yielded + 1] = value end
                 end
 
                 local function read(request, source)
+                  yielded = yielded[1] and {} or yielded
+                  for i = 1, #source do readers[source.kind](request, source[i], found) end
+                  if not yielded[1] and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                  if not yielded[1] then return end
                   -- Two actions may each give the attribute.
+                  request.values = request.values or {}
                   local values = request.values[source.attribute] or {}
-                  local function found(value)
-                    if not value or value == "" then return end
+                  for _, value in ipairs(yielded) do
                     -- Envoy cuts metadata at a zero byte, as only some applications do.
                     if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
                     keep(values, value)
                   end
-                  for _, name in ipairs(source) do readers[source.kind](request, name, found) end
-                  if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
-                  if #values == 0 then return end
                   request.values[source.attribute] = values
                   send_values(request, source.attribute, values)
                 end
@@ -192,21 +205,22 @@ spec:
                 end
 
                 function envoy_on_request(handle)
-                  local headers = handle:headers()
+                  local request = {handle = handle, headers = false, metadata = false, path = false, actions = NONE}
+                  attach(request)
+                  local headers = request.headers
                   -- The fault filter obeys the first such header, so a client's own would cancel its delay.
                   for _, name in ipairs(policy.strip) do
                     if headers:get(name) then headers:remove(name) end
                   end
 
-                  local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
-                  request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+                  request.path = (headers:get(":path") or ""):match("^[^?#]*")
                   if policy.reads_host then
                     request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
                   end
-                  request.actions = policy.actions and find_actions(request) or {}
-                  if not request.actions[1] then send(handle, "action", policy.page) end
+                  if policy.actions then request.actions = find_actions(request) end
+                  if not request.actions[1] then send(request, "action", policy.page) end
                   for _, action in ipairs(request.actions) do
-                    if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+                    if action.reports then send(request, "action.reports." .. action.name, action.name) end
                   end
 
                   local from_body
@@ -336,6 +350,7 @@ spec:
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
             delay: {header_delay: {}, percentage: {numerator: 100}}
+            headers: [{name: x-envoy-fault-delay-request, present_match: true}]
             delay_percent_runtime: weir.delay.percent
             delay_duration_runtime: weir.delay.ms
             disable_downstream_cluster_stats: true
@@ -378,6 +393,7 @@ spec:
                       status: "%RESPONSE_CODE%"
                       time: "%START_TIME%"
                       verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
+                    omit_empty_values: true
     - applyTo: CLUSTER
       match: {context: GATEWAY}
       patch:

@@ -14,7 +14,29 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: edge
                 route_config:
-                  virtual_hosts: [{name: application, domains: ["*"], routes: [{match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}]}]
+                  virtual_hosts:
+                    - name: application
+                      domains: ["*"]
+                      routes:
+                        - # Requests in which the script would find nothing skip it.
+                          name: plain-page
+                          match:
+                            safe_regex: {regex: "/([\\w-][^%;\\\\ ]*)?"}
+                            headers:
+                              - name: ":path"
+                                string_match: {prefix: "/login", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                          route: {cluster: backend, timeout: 0s}
+                          metadata: {filter_metadata: {weir: {action: page}}}
+                          typed_per_filter_config:
+                            weir.read:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
+                            weir.wait_for_body:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
+                        - {match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}
                   request_headers_to_remove: [x-weir-flood]
                 http_filters:
                   - # Finds the action and the attributes. Only the table at its top comes from the policy.
@@ -41,6 +63,8 @@ static_resources:
 
                           ---- readers
 
+                          local NONE = {}
+
                           local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
 
                           local function unescape(text)
@@ -54,7 +78,7 @@ static_resources:
                           function readers.value(_, value, found) found(value) end
 
                           function readers.header(request, name, found)
-                            local headers = request.handle:headers()
+                            local headers = request.headers
                             for i = 0, headers:getNumValues(name) - 1 do
                               local value = headers:getAtIndex(name, i)
                               -- "Bearer" has many spellings, and each would be a new caller.
@@ -67,7 +91,12 @@ static_resources:
                           function readers.path(request, _, found) found(request.path) end
 
                           -- Leaves a value where the rate limit filters' descriptors look for it.
-                          local function send(handle, key, value) handle:streamInfo():dynamicMetadata():set("weir", key, value) end
+                          local function send(request, key, value) request.metadata:set("weir", key, value) end
+
+                          -- Envoy's objects go dead whenever the script waits, so this is called again after it has.
+                          local function attach(request)
+                            request.headers, request.metadata = request.handle:headers(), request.handle:streamInfo():dynamicMetadata()
+                          end
 
                           ---- actions
 
@@ -132,13 +161,32 @@ static_resources:
                             return false
                           end
 
+                          -- The words that the actions' paths start with, or nil if one could start with any.
+                          local function first_words()
+                            local words = {}
+                            for _, action in ipairs(policy.actions) do
+                              for _, pattern in ipairs(action.paths or {{}}) do
+                                if not pattern[1] or #pattern[1] > 1 then return nil end
+                                words[pattern[1][1]:match("^[%w_-]*")] = true
+                              end
+                            end
+                            return words
+                          end
+                          local FIRST_WORDS = first_words()
+
+                          -- Most requests are pages, which a path with no tricks in it shows at once.
+                          local function is_surely_page(path)
+                            local word = FIRST_WORDS and not path:find("[%%;]") and path:match("^/([%w_-]+)")
+                            return word and not FIRST_WORDS[word:lower()] and not path:find("..", 1, true)
+                          end
+
                           local function find_actions(request)
-                            local actions = {}
-                            request.readings = path_readings(request.path)
-                            for _, segments in ipairs(request.readings) do
+                            if is_surely_page(request.path) then return NONE end
+                            local actions, method = {}, request.headers:get(":method"):upper()
+                            for _, segments in ipairs(path_readings(request.path)) do
                               for _, action in ipairs(policy.actions) do
                                 if any_fits(action.paths, path_fits, segments) and any_fits(action.hosts, fits, request.host)
-                                    and (not action.methods or action.methods[request.method]) then
+                                    and (not action.methods or action.methods[method]) then
                                   if action ~= actions[1] then actions[#actions + 1] = action end
                                   break
                                 end
@@ -148,7 +196,7 @@ static_resources:
                           end
 
                           function readers.segment(request, number, found)
-                            for _, segments in ipairs(request.readings) do found(segments[tonumber(number)]) end
+                            for _, segments in ipairs(path_readings(request.path)) do found(segments[tonumber(number)]) end
                           end
 
                           ---- fields
@@ -212,9 +260,11 @@ static_resources:
                             end
                           end
 
+                          local function query_of(request) return (request.headers:get(":path") or ""):match("%?(.*)") or "" end
+
                           function readers.query(request, name, found)
                             local fields = Fields.new({name})
-                            fields:read(parse_form, request.query)
+                            fields:read(parse_form, query_of(request))
                             fields:each(name, found)
                           end
 
@@ -354,35 +404,37 @@ static_resources:
 
                           -- Lua's own buffering answers 413 past Envoy's limit. So a body of unknown length is copied as it
                           -- passes, while the filter weir.wait_for_body keeps the request from Weir.
-                          local function copy_chunks(handle)
+                          local function copy_chunks(request)
                             local chunks, size = {}, 0
-                            send(handle, "body.wait", true)
-                            for chunk in handle:bodyChunks() do
+                            send(request, "body.wait", true)
+                            for chunk in request.handle:bodyChunks() do
                               size = size + chunk:length()
-                              if size > policy.max_body then return nil end
+                              if size > policy.max_body then break end
                               chunks[#chunks + 1] = chunk:getBytes(0, chunk:length())
                             end
-                            send(handle, "body.wait", false)
-                            return table.concat(chunks)
+                            attach(request)
+                            send(request, "body.wait", false)
+                            return size <= policy.max_body and table.concat(chunks) or nil
                           end
 
                           -- Gives the body, "" if there is none, or nil if it cannot be read.
-                          local function receive_body(handle, sources)
-                            local headers = handle:headers()
+                          local function receive_body(request, sources)
+                            local headers = request.headers
                             local length = tonumber(headers:get("content-length") or "")
                             if length == 0 then return "" end
                             if (headers:get("content-encoding") or "identity"):lower() ~= "identity" then return nil end
                             if length then
-                              local buffer = length <= policy.max_body and handle:body()
+                              local buffer = length <= policy.max_body and request.handle:body()
+                              attach(request)
                               return buffer and buffer:getBytes(0, buffer:length()) or nil
                             end
                             -- The caller on a two-way stream waits for the answer before it ends the body.
                             if headers:get("upgrade") then return headers:get(":method") == "GET" and "" or nil end
                             local media = headers:get("content-type") or ""
                             if media:find("^application/grpc") or media:find("^application/connect") then return nil end
-                            for _, source in ipairs(sources) do send(handle, source.attribute, policy.unreadable) end
-                            local body = copy_chunks(handle)
-                            for _, source in ipairs(sources) do send(handle, source.attribute, "") end
+                            for _, source in ipairs(sources) do send(request, source.attribute, policy.unreadable) end
+                            local body = copy_chunks(request)
+                            for _, source in ipairs(sources) do send(request, source.attribute, "") end
                             return body
                           end
 
@@ -400,18 +452,18 @@ static_resources:
                           end
 
                           local function read_body(request, sources)
-                            request.body = receive_body(request.handle, sources)
+                            request.body = receive_body(request, sources)
                             local names = {}
                             for _, source in ipairs(sources) do
                               for _, name in ipairs(source.kind == "field" and source or {}) do names[#names + 1] = name end
                             end
                             if #names == 0 then return end
                             local fields = Fields.new(names)
-                            fields:read(parse_form, request.query)
+                            fields:read(parse_form, query_of(request))
                             if not request.body then
                               fields.unreadable = true
                             elseif request.body ~= "" then
-                              fields:read(parse_body, request.body, request.handle:headers():get("content-type") or "")
+                              fields:read(parse_body, request.body, request.headers:get("content-type") or "")
                             end
                             request.fields = fields
                           end
@@ -425,7 +477,7 @@ static_resources:
                             for _, action in ipairs(request.actions) do
                               if action.methods then return false end
                             end
-                            return VIEWS[request.method] and request.body == ""
+                            return VIEWS[request.headers:get(":method")] and request.body == ""
                           end
 
                           ---- request
@@ -443,22 +495,30 @@ static_resources:
                           end
 
                           local function send_values(request, attribute, values)
-                            for i, value in ipairs(values) do send(request.handle, i == 1 and attribute or attribute .. "." .. i, value) end
-                            if #values > 1 then send(request.handle, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                            for i, value in ipairs(values) do send(request, i == 1 and attribute or attribute .. "." .. i, value) end
+                            if #values > 1 then send(request, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                          end
+
+                          -- What a source has yielded so far. No reader waits, so one list serves every request.
+                          local yielded = {}
+
+                          local function found(value)
+                            if value and value ~= "" then yielded[#yielded + 1] = value end
                           end
 
                           local function read(request, source)
+                            yielded = yielded[1] and {} or yielded
+                            for i = 1, #source do readers[source.kind](request, source[i], found) end
+                            if not yielded[1] and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                            if not yielded[1] then return end
                             -- Two actions may each give the attribute.
+                            request.values = request.values or {}
                             local values = request.values[source.attribute] or {}
-                            local function found(value)
-                              if not value or value == "" then return end
+                            for _, value in ipairs(yielded) do
                               -- Envoy cuts metadata at a zero byte, as only some applications do.
                               if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
                               keep(values, value)
                             end
-                            for _, name in ipairs(source) do readers[source.kind](request, name, found) end
-                            if #values == 0 and source.kind == "field" and not only_views(request) then found(policy.missing) end
-                            if #values == 0 then return end
                             request.values[source.attribute] = values
                             send_values(request, source.attribute, values)
                           end
@@ -481,21 +541,22 @@ static_resources:
                           end
 
                           function envoy_on_request(handle)
-                            local headers = handle:headers()
+                            local request = {handle = handle, headers = false, metadata = false, path = false, actions = NONE}
+                            attach(request)
+                            local headers = request.headers
                             -- The fault filter obeys the first such header, so a client's own would cancel its delay.
                             for _, name in ipairs(policy.strip) do
                               if headers:get(name) then headers:remove(name) end
                             end
 
-                            local request = {handle = handle, values = {}, method = (headers:get(":method") or ""):upper()}
-                            request.path, request.query = (headers:get(":path") or ""):match("^([^?#]*)%??(.*)$")
+                            request.path = (headers:get(":path") or ""):match("^[^?#]*")
                             if policy.reads_host then
                               request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
                             end
-                            request.actions = policy.actions and find_actions(request) or {}
-                            if not request.actions[1] then send(handle, "action", policy.page) end
+                            if policy.actions then request.actions = find_actions(request) end
+                            if not request.actions[1] then send(request, "action", policy.page) end
                             for _, action in ipairs(request.actions) do
-                              if action.reports then send(handle, "action.reports." .. action.name, action.name) end
+                              if action.reports then send(request, "action.reports." .. action.name, action.name) end
                             end
 
                             local from_body
@@ -607,7 +668,7 @@ static_resources:
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.2}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.3}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.4}]}, skip_if_absent: true}}
-                          # Sent after the answer, and only for the statuses above.
+                          # Sent after the answer, and only for the statuses that it names.
                           apply_on_stream_done: true
                   - name: envoy.filters.http.router
                     typed_config:
@@ -618,7 +679,7 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
                       log_format:
                         json_format:
-                          action: "%DYNAMIC_METADATA(weir:action)%"
+                          action: "%DYNAMIC_METADATA(weir:action)%%METADATA(ROUTE:weir:action)%"
                           client: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
                           duration_ms: "%DURATION%"
                           flags: "%RESPONSE_FLAGS%"
@@ -629,6 +690,7 @@ static_resources:
                           status: "%RESPONSE_CODE%"
                           time: "%START_TIME%"
                           verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
+                        omit_empty_values: true
                 use_remote_address: true
                 upgrade_configs: [{upgrade_type: websocket}]
                 normalize_path: true

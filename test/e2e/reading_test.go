@@ -69,6 +69,17 @@ func TestTheExampleSendsItsAttributes(t *testing.T) {
 			tap.tuple(t, testenv.Request{Path: "/login?user=bob", Account: "ada"}), "a login has no account")
 	})
 
+	t.Run("any one of them is enough for a page to be read", func(t *testing.T) {
+		assert.Equal(t, anonymousPage+" device=d1", tap.tuple(t, testenv.Request{Header: http.Header{"X-Device-Id": {"d1"}}}))
+		assert.Equal(t, anonymousPage+" cookie=weir_pass_1=b", tap.tuple(t, testenv.Request{Header: http.Header{"Cookie": {"a=b", "weir_pass_1=b"}}}))
+		tap.call(t, testenv.Request{Header: http.Header{"X-Envoy-Fault-Delay-Request": {"0"}}})
+		var actions []string
+		for _, entry := range tap.edge.AccessLog(t, 5) {
+			actions = append(actions, entry.Action)
+		}
+		assert.Equal(t, []string{"page", "sms", "page", "page", "page"}, actions)
+	})
+
 	t.Run("a client cannot choose its address", func(t *testing.T) {
 		for _, name := range []string{"X-Forwarded-For", "X-Envoy-External-Address", "X-Real-Ip"} {
 			assert.Equal(t, anonymousPage, tap.tuple(t, testenv.Request{Header: http.Header{name: {"203.0.113.7"}}}), name)

@@ -31,6 +31,10 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 	if g.findsClient() {
 		formats["client"] = read(g.domain.AttrName(policy.RemoteAddress))
 	}
+	if g.Format == Bootstrap {
+		// Only one of the two is ever set.
+		formats["action"] += "%METADATA(ROUTE:" + namespace + ":" + policy.ActionKey + ")%"
+	}
 	line, attributes := textFields(formats), map[string]string{}
 	sources := g.proxy.AllSources()
 	for _, source := range sources {
@@ -43,7 +47,7 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 	}
 	return &accesslogv3.AccessLog{Name: "envoy.access_loggers.stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{
 		TypedConfig: g.pack(&streamv3.StdoutAccessLog{AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{
-			LogFormat: &corev3.SubstitutionFormatString{Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: line}},
+			LogFormat: &corev3.SubstitutionFormatString{Format: &corev3.SubstitutionFormatString_JsonFormat{JsonFormat: line}, OmitEmptyValues: true},
 		}}),
 	}}
 }

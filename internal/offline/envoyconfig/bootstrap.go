@@ -24,15 +24,15 @@ const (
 )
 
 func (g *generator) bootstrap() []document {
+	routes := []*routev3.Route{backendRoute()}
+	if pages := g.plainPages(); pages != nil {
+		routes = []*routev3.Route{pages, backendRoute()}
+	}
 	manager := &hcmv3.HttpConnectionManager{
 		StatPrefix: "edge",
 		RouteSpecifier: &hcmv3.HttpConnectionManager_RouteConfig{RouteConfig: &routev3.RouteConfiguration{
 			RequestHeadersToRemove: g.ownHeaders(),
-			VirtualHosts: []*routev3.VirtualHost{{Name: "application", Domains: []string{"*"}, Routes: []*routev3.Route{{
-				Match: &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}},
-				// Envoy's 15 s would cut off downloads and streamed answers. Its idle timeout still holds.
-				Action: &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: backendCluster}, Timeout: durationpb.New(0)}},
-			}}}},
+			VirtualHosts:           []*routev3.VirtualHost{{Name: "application", Domains: []string{"*"}, Routes: routes}},
 		}},
 		HttpFilters:       append(g.filters(), g.filter(routerFilter, &routerv3.Router{})),
 		AccessLog:         []*accesslogv3.AccessLog{g.accessLog()},
@@ -56,6 +56,14 @@ func (g *generator) bootstrap() []document {
 			Clusters: append(g.clusters(), g.dnsCluster(backendCluster, g.Upstream)),
 		},
 	})}}
+}
+
+func backendRoute() *routev3.Route {
+	return &routev3.Route{
+		Match: &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}},
+		// Envoy's 15 s would cut off downloads and streamed answers. Its idle timeout still holds.
+		Action: &routev3.Route_Route{Route: &routev3.RouteAction{ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: backendCluster}, Timeout: durationpb.New(0)}},
+	}
 }
 
 // bufferNeeded is the least connection buffer with which Envoy refuses no body that the script reads.

@@ -39,7 +39,13 @@ const (
 	askTimeout = 250 * time.Millisecond
 )
 
-func delayHeaders() []string { return []string{delayHeader, delayHeader + "-percentage"} }
+// strippedHeaders lists what the script takes from a client, since they could cancel its delay.
+func (g *generator) strippedHeaders() []string {
+	if !g.proxy.Delays {
+		return nil
+	}
+	return []string{delayHeader, delayHeader + "-percentage"}
+}
 
 // filters lists all that go before the router.
 func (g *generator) filters() (filters []*hcmv3.HttpFilter) {
@@ -47,7 +53,8 @@ func (g *generator) filters() (filters []*hcmv3.HttpFilter) {
 	if provider := g.jwtProvider(); provider != nil {
 		add(jwtFilter, verifying(provider))
 	}
-	add(readFilter, &luav3.Lua{DefaultSourceCode: inline(g.script())})
+	// Removing a header would otherwise make Envoy choose the route again.
+	add(readFilter, &luav3.Lua{DefaultSourceCode: inline(g.script()), ClearRouteCache: wrapperspb.Bool(false)})
 	if g.readsBodies() {
 		add(waitFilter, g.waitForBody())
 	}

@@ -50,14 +50,10 @@ func (g *generator) matchesPaths() bool {
 // policyTable is the only Lua that holds text from the policy, all of it in quoted strings.
 func (g *generator) policyTable() string {
 	p := g.proxy
-	var strip []string
-	if p.Delays {
-		strip = delayHeaders()
-	}
 	lines := []string{
 		fmt.Sprintf("page = %s, missing = %s, unreadable = %s", quote(policy.PageAction), quote(policy.Missing), quote(policy.Unreadable)),
 		fmt.Sprintf("max_values = %d, max_body = %d", maxValues, p.MaxBody),
-		"strip = " + table(each(strip, quote)...),
+		"strip = " + table(each(g.strippedHeaders(), quote)...),
 	}
 	if p.JWT != nil {
 		lines = append(lines, "issuer = "+quote(p.JWT.Issuer))

@@ -104,6 +104,7 @@ func restyle(n *yaml.Node) (width int) {
 // remark tells a reviewer what a field is for.
 func remark(key, value string) string {
 	return map[[2]string]string{
+		{"name", plainPageRoute}: "Requests in which the script would find nothing skip it.",
 		{"name", jwtFilter}:      "Verifies a token. A bad one is not refused: its request is anonymous.",
 		{"name", readFilter}:     "Finds the action and the attributes. Only the table at its top comes from the policy.",
 		{"name", waitFilter}:     "Authorizes nothing, and calls nobody. It holds a request of unknown length while the script reads it.",
@@ -113,7 +114,7 @@ func remark(key, value string) string {
 		{"name", delayFilter}:    "Holds a request for as long as Weir says.",
 		{"name", stripFilter}:    "Keeps an Envoy further along from acting on these again.",
 
-		{"apply_on_stream_done", "true"}: "Sent after the answer, and only for the statuses above.",
+		{"apply_on_stream_done", "true"}: "Sent after the answer, and only for the statuses that it names.",
 		{"issuer", demotoken.Issuer}:     "DEMO ONLY. This key is public, so anyone can forge an account. Name your own in request.jwt.",
 	}[[2]string{key, value}]
 }
