@@ -87,22 +87,25 @@ func (e *Engine) size(o *Outcome, attributes *policy.Attributes) {
 
 // price works out what the call costs the limit, and how it is charged.
 func (d *Decision) price(o *Outcome) store.Op {
-	limit, descriptor := o.Limit, o.Descriptor
-	if _, reporter := d.matcher.Reports(); d.Report && d.Call.Descriptors[reporter].HasHits {
-		descriptor = reporter
-	}
-	hits, explicit := d.Call.HitsOf(descriptor)
-	if limit.Counts != "" && !d.Report {
+	limit := o.Limit
+	hits, explicit := d.Call.HitsOf(o.HitsFrom)
+	cost := o.Weight * float64(hits)
+	switch {
+	case d.Report || limit.Counts == "":
+	case limit.Reserves():
+		hits, cost = limit.Estimate(d.Attributes())
+	default:
 		hits = 0
 	}
-	o.Hits, o.Refund = hits, d.Call.Descriptors[descriptor].Refund
+	o.Hits, o.Refund = hits, d.Call.Descriptors[o.HitsFrom].Refund && (d.Report || !limit.Reserves())
 	switch {
-	case limit.Distinct != policy.NoAttr:
+	case limit.Rule.Kind.Distinct():
 		o.Cost, o.need = algorithm.One*algorithm.Amount(min(hits, 1)), algorithm.One
 	case hits == 0:
 		o.need = min(limit.Grain, o.Capacity)
-	default:
-		o.Cost = algorithm.Hits(limit.Weight.Largest(d.Attributes())).Times(float64(hits))
+	case cost > 0:
+		// Rounding never makes a hit free.
+		o.Cost = max(algorithm.Hits(cost), 1)
 		o.need = o.Cost
 	}
 	switch {

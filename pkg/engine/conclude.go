@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/weir-rls/weir/pkg/algorithm"
-	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -53,7 +52,7 @@ func (o *Outcome) read(result *store.Result, report bool) {
 	banned := o.BannedFor
 	o.Before, o.Used, o.Reset = result.Before, result.After, result.Reset
 	o.Charged, o.Degraded, o.BannedFor = result.Charged, result.Degraded, max(banned, result.BannedFor)
-	if !o.Refund && o.Limit.Distinct == policy.NoAttr {
+	if !o.Refund && !o.Limit.Rule.Kind.Distinct() {
 		// Of two checks on one counter, each shows its own share.
 		o.Before, o.Used = result.Before+o.ahead, min(result.Before+o.ahead+o.Cost, result.After)
 	}
@@ -71,7 +70,7 @@ func (o *Outcome) read(result *store.Result, report bool) {
 	case o.uncounted():
 		o.Wait = algorithm.Second
 	case o.Wait >= algorithm.Never:
-		// The cost is more than the limit ever holds.
+		o.NeverFits = o.Capacity > 0 && o.Verdict == Refuse
 		o.Wait = max(o.Limit.Rule.Window.Length, o.BannedFor)
 	}
 	if o.Limit.EmptyWhenOver || o.BannedFor > 0 {

@@ -50,8 +50,12 @@ type Decision struct {
 	// RetryAfter is the time until a call that was not admitted would be.
 	RetryAfter algorithm.Millis
 	Listing    policy.Listing
-	// Report is set if the call told of something that had already happened.
+	// Report is set if the call told of something that had already happened, or ended a hold.
 	Report bool
+	// Hold is the text that ends what an admitted call holds, if it holds anything.
+	Hold string
+	// Ending is set if the call named a hold to end.
+	Ending Ending
 	// Degraded is set if any part was decided without the shared store.
 	Degraded bool
 	// Now is the store's time, if it was asked.
@@ -62,8 +66,9 @@ type Decision struct {
 
 	matcher policy.Matcher
 	checks  store.Call
-	// awaitsSignals and needsStore are what Prepare left for Finish.
-	awaitsSignals, needsStore bool
+	ticket  ticket
+	// awaitsSignals, endsHold and needsStore are what Prepare left for Finish.
+	awaitsSignals, endsHold, needsStore bool
 }
 
 // Attributes is what is known of the call. It is meaningless unless Domain is set.
@@ -86,6 +91,10 @@ type Outcome struct {
 	Quota, Capacity algorithm.Amount
 	// Before and Used are what was used before and after the call.
 	Before, Used, Remaining algorithm.Amount
+	// Held is the part of Used that belongs to requests which have not ended.
+	Held algorithm.Amount
+	// NeverFits is set if the call was refused for costing more than the limit ever allows.
+	NeverFits bool
 	// Wait is the time until the call would fit. Reset is that, or else the counter's own reset.
 	Wait, Reset algorithm.Millis
 	BannedFor   algorithm.Millis

@@ -141,7 +141,8 @@ func (e *Engine) Prepare(call *policy.Call, d *Decision) {
 		d.refuseOutright(ReasonOversized)
 	default:
 		d.matcher.Load(d.Domain, call, e.options.Geography)
-		if d.awaitsSignals = d.Domain.Signals != nil && e.options.Signals != nil; !d.awaitsSignals {
+		d.awaitsSignals, d.endsHold = d.Domain.Signals != nil && e.options.Signals != nil, d.matcher.EndedHold() != ""
+		if !d.awaitsSignals && !d.endsHold {
 			d.match()
 		}
 	}
@@ -152,27 +153,50 @@ func (e *Engine) Finish(ctx context.Context, d *Decision) error { return e.finis
 
 func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 	if d.awaitsSignals {
-		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && !d.matcher.ListedBeforeSignals())
+		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && !d.endsHold && !d.matcher.ListedBeforeSignals())
+	}
+	settles := d.endsHold && charge && e.findHold(ctx, d)
+	if d.awaitsSignals || d.endsHold {
 		d.match()
 	}
-	if d.needsStore {
-		e.prepareChecks(d, charge)
-		if d.Err = e.options.Store.Decide(ctx, &d.checks); d.Err != nil {
-			d.Outcomes = d.Outcomes[:0]
-			return d.Err
-		}
-		d.conclude()
+	switch {
+	case settles:
+		d.Err = e.settle(ctx, d)
+	case d.needsStore:
+		d.Err = e.ask(ctx, d, charge)
 	}
-	if d.awaitsSignals && charge && !d.Report && d.Listing == policy.Unlisted {
+	if d.Err != nil {
+		d.Outcomes = d.Outcomes[:0]
+	} else if d.awaitsSignals && charge && !d.Report && d.Listing == policy.Unlisted {
 		e.options.Signals.Learn(d)
 	}
 	return d.Err
 }
 
-// match settles a call that is listed or oversized, and finds the counters of any other.
+// ask has the store decide the call's counters.
+func (e *Engine) ask(ctx context.Context, d *Decision, charge bool) error {
+	e.prepareChecks(d, charge)
+	holds := d.Domain.Holds != nil && !d.Report && d.prepareHold(charge)
+	if holds && (len(d.ticket.held) > maxHeld || len(d.checks.Checks) > store.MaxChecks) {
+		d.Outcomes = d.Outcomes[:0]
+		d.refuseOutright(ReasonOversized)
+		return nil
+	}
+	if err := e.options.Store.Decide(ctx, &d.checks); err != nil {
+		return err
+	}
+	if holds {
+		d.readHeld()
+	}
+	if d.conclude(); holds && charge && d.Verdict.Admits() {
+		e.issueHold(ctx, d)
+	}
+	return nil
+}
+
+// match decides a call that is listed or oversized, and finds the counters of any other.
 func (d *Decision) match() {
-	reports, _ := d.matcher.Reports()
-	d.Report, d.Listing = len(reports) > 0, d.matcher.Listing()
+	d.Report, d.Listing = d.endsHold || len(d.matcher.Reports()) > 0, d.matcher.Listing()
 	switch {
 	case d.Listing == policy.Allowed:
 	case d.Listing == policy.Denied && !d.Report:
@@ -190,7 +214,7 @@ func (d *Decision) match() {
 func (d *Decision) reset(call *policy.Call) {
 	d.Call, d.Domain, d.Verdict, d.Reason, d.Listing, d.Err = call, nil, Allow, "", policy.Unlisted, nil
 	d.Delay, d.RetryAfter, d.Now, d.Report, d.Degraded = 0, 0, 0, false, false
-	d.awaitsSignals, d.needsStore = false, false
+	d.Hold, d.Ending, d.awaitsSignals, d.endsHold, d.needsStore = "", "", false, false, false
 	d.Outcomes, d.checks.Checks = d.Outcomes[:0], d.checks.Checks[:0]
 	d.Statuses = zeroed(d.Statuses, len(call.Descriptors))
 }

@@ -43,7 +43,7 @@ func (o *Outcome) reach(share float64) algorithm.Amount {
 	if share != 1 {
 		reach = reach.Times(share)
 	}
-	if o.Limit.Distinct != policy.NoAttr {
+	if o.Limit.Rule.Kind.Distinct() {
 		return min(reach, algorithm.MaxDistinct*algorithm.One)
 	}
 	return reach

@@ -66,10 +66,14 @@ func (a *Attributes) Load(domain *Domain, call *Call, geography Geography) {
 		return
 	}
 	for i := range call.Descriptors {
-		for _, entry := range call.Descriptors[i].Entries {
-			if attr, known := domain.attributes.byName[entry.Key]; known {
-				a.add(attr, entry.Value, i)
-			}
+		a.addEntries(call, i, nil)
+	}
+}
+
+func (a *Attributes) addEntries(call *Call, descriptor int, except []Attr) {
+	for _, entry := range call.Descriptors[descriptor].Entries {
+		if attr, known := a.domain.attributes.byName[entry.Key]; known && !slices.Contains(except, attr) {
+			a.add(attr, entry.Value, descriptor)
 		}
 	}
 }

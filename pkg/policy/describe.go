@@ -12,6 +12,9 @@ import (
 
 // Summary words a limit at a given size, as in "20 per 1s, token_bucket, burst 200".
 func (l *Limit) Summary(quota, capacity algorithm.Amount) string {
+	if l.Concurrent() {
+		return quota.String() + " at once"
+	}
 	unit := ""
 	if l.Distinct != NoAttr {
 		unit = " distinct " + l.Domain.AttrName(l.Distinct)
@@ -21,6 +24,9 @@ func (l *Limit) Summary(quota, capacity algorithm.Amount) string {
 	summary := fmt.Sprintf("%s%s per %s, %s", quota, unit, l.Rule.Window, l.Rule.Kind)
 	if l.Rule.Kind == algorithm.TokenBucket {
 		summary += ", burst " + capacity.String()
+	}
+	if l.Reserves() {
+		summary += ", reserved"
 	}
 	return summary
 }

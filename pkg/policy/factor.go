@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -15,8 +16,10 @@ type Factor struct {
 type Table struct {
 	Attr Attr
 	// Rows are in order of precedence, and leave out the default.
-	Rows     []Row
-	Default  float64
+	Rows    []Row
+	Default float64
+	// Complete is set if a row gave the default.
+	Complete bool
 	compiled Patterns
 }
 
@@ -31,7 +34,7 @@ func NewTable(attr Attr, rows []Row) Table {
 	table := Table{Attr: attr, Default: 1}
 	for _, row := range rows {
 		if row.Pattern == "*" {
-			table.Default = row.Number
+			table.Default, table.Complete = row.Number, true
 		} else {
 			table.Rows = append(table.Rows, row)
 		}
@@ -84,18 +87,41 @@ func (f *Factor) Smallest(a *Attributes) float64 { return f.product(a, false) }
 func (f *Factor) product(a *Attributes, largest bool) float64 {
 	product := f.Number
 	for i := range f.Tables {
-		table := &f.Tables[i]
-		chosen := table.Default
-		for j, value := range a.Values(table.Attr) {
-			number := table.Lookup(value)
-			if value == Unreadable {
-				number = table.extreme(largest)
-			}
-			if j == 0 || number > chosen == largest {
-				chosen = number
-			}
+		product *= f.Tables[i].choose(a.Values(f.Tables[i].Attr), largest)
+	}
+	return product
+}
+
+func (t *Table) choose(values []string, largest bool) float64 {
+	chosen := t.Default
+	for i, value := range values {
+		number := t.Lookup(value)
+		if value == Unreadable {
+			number = t.extreme(largest)
 		}
-		product *= chosen
+		if i == 0 || number > chosen == largest {
+			chosen = number
+		}
+	}
+	return chosen
+}
+
+// dearest is the largest weight that a call's report could meet, if the report gives one attribute this value.
+// An attribute that the call lacks may come with the report, as any row that the policy wrote.
+func (f *Factor) dearest(a *Attributes, known Attr, value string) float64 {
+	product := f.Number
+	for i := range f.Tables {
+		table := &f.Tables[i]
+		switch values := a.Values(table.Attr); {
+		case table.Attr == known:
+			product *= table.Lookup(value)
+		case len(values) > 0:
+			product *= table.choose(values, true)
+		case table.Complete || len(table.Rows) == 0:
+			product *= table.extreme(true)
+		default:
+			product *= slices.MaxFunc(table.Rows, func(a, b Row) int { return cmp.Compare(a.Number, b.Number) }).Number
+		}
 	}
 	return product
 }

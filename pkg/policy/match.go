@@ -13,7 +13,10 @@ type Match struct {
 	Limit *Limit
 	// Descriptor is the one that the limit belongs to.
 	Descriptor int
-	ID         store.ID
+	// HitsFrom is the descriptor whose hits are charged: that one, or a report's.
+	HitsFrom int
+	Weight   float64
+	ID       store.ID
 	// Key holds the value of each by: attribute, or of each entry for a tree rule.
 	Key []string
 	// Member is the value that a distinct limit counts.
@@ -48,10 +51,14 @@ type Matcher struct {
 	Reached []*Node
 	// ListedBy is the item of allow: or deny: that Listing found.
 	ListedBy Condition
+	// Held lists the estimates of the hold that the call ends. It is set between Load and Match.
+	Held []HeldCounter
 
 	numbers  []int
 	keys     []string
 	replaced []string
+	// narrowed is the memory for the attributes of one report among several.
+	narrowed Attributes
 }
 
 // Load starts on a call.
@@ -59,15 +66,7 @@ func (m *Matcher) Load(domain *Domain, call *Call, geography Geography) {
 	m.Attributes.Load(domain, call, geography)
 	clear(m.keys)
 	m.Matches, m.Unlimited, m.Reached, m.keys, m.ListedBy = m.Matches[:0], m.Unlimited[:0], m.Reached[:0], m.keys[:0], nil
-}
-
-// Reports gives the names of the reports that the call makes, if it is one, and the descriptor that says so.
-// In a domain with no limits:, report is a key like any other.
-func (m *Matcher) Reports() (names []string, descriptor int) {
-	if len(m.domain.Limits) == 0 {
-		return nil, 0
-	}
-	return m.Values(Report), m.descriptorOf(Report)
+	m.Held = m.Held[:0]
 }
 
 // Listing checks the call against the domain's lists.
@@ -98,26 +97,34 @@ func (m *Matcher) listed(list []Condition, index *Index, holds func(Condition, *
 
 // Match fills in Matches and Unlimited. It reports false if the call names more counters than a store takes.
 func (m *Matcher) Match(call *Call) bool {
-	if reports, _ := m.Reports(); len(reports) == 0 {
+	switch {
+	case len(m.Reports()) > 0:
+		m.matchReports(call)
+	case m.EndedHold() == "":
 		m.matchTree(call)
-	}
-	if len(m.domain.Limits) > 0 {
-		m.numbers = m.domain.index.Candidates(m.numbers, &m.Attributes)
-		for _, number := range m.numbers {
-			limit := m.domain.Limits[number]
-			if m.applies(limit, func(Miss) bool { return false }) {
-				m.matchKeys(limit, store.MaxChecks)
-			}
-		}
+		m.matchLimits()
 	}
 	return !m.overflow
+}
+
+func (m *Matcher) matchLimits() {
+	if len(m.domain.Limits) == 0 {
+		return
+	}
+	m.numbers = m.domain.index.Candidates(m.numbers, &m.Attributes)
+	for _, number := range m.numbers {
+		limit := m.domain.Limits[number]
+		if m.applies(limit, func(Miss) bool { return false }) {
+			m.matchKeys(limit, store.MaxChecks)
+		}
+	}
 }
 
 func (m *Matcher) matchTree(call *Call) {
 	m.replaced = m.replaced[:0]
 	for i := range call.Descriptors {
 		descriptor := &call.Descriptors[i]
-		match := Match{Descriptor: i}
+		match := Match{Descriptor: i, HitsFrom: i}
 		node, whole := m.domain.Tree.walk(descriptor.Entries)
 		if m.Reached = append(m.Reached, node); descriptor.Inline.Window.Length > 0 {
 			match.Limit, match.ID = m.domain.inlineLimit(descriptor)
@@ -135,7 +142,7 @@ func (m *Matcher) matchTree(call *Call) {
 		for _, entry := range descriptor.Entries {
 			m.keys = append(m.keys, entry.Value)
 		}
-		match.Key = m.keys[start:]
+		match.Key, match.Weight = m.keys[start:], match.Limit.Weight.Largest(&m.Attributes)
 		m.Matches = append(m.Matches, match)
 	}
 	if len(m.replaced) > 0 {
@@ -167,7 +174,7 @@ func (m *Matcher) matchKeys(limit *Limit, most int) {
 			m.keys = append(m.keys, values[combination%len(values)])
 			combination /= len(values)
 		}
-		match := Match{Limit: limit, Descriptor: descriptor, Key: m.keys[start:]}
+		match := Match{Limit: limit, Descriptor: descriptor, HitsFrom: descriptor, Weight: limit.Weight.Largest(&m.Attributes), Key: m.keys[start:]}
 		match.ID = limit.keyID(match.Key, &m.Attributes)
 		for _, member := range members {
 			if member == Unreadable {

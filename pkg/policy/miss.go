@@ -34,7 +34,7 @@ func (m *Matcher) Misses(limit *Limit) (misses []Miss) {
 
 // applies tests a limit against the call. It passes each miss to goOn, and reports false as soon as that does.
 func (m *Matcher) applies(limit *Limit, goOn func(Miss) bool) bool {
-	if reports, _ := m.Reports(); len(reports) > 0 && !slices.Contains(reports, limit.Counts) && !goOn(Miss{Kind: MissReport, Attr: Report}) {
+	if reports := m.Reports(); len(reports) > 0 && !slices.Contains(reports, limit.Counts) && !goOn(Miss{Kind: MissReport, Attr: Report}) {
 		return false
 	}
 	for i := range limit.When {

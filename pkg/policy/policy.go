@@ -47,6 +47,8 @@ type Domain struct {
 	Request *Request
 	// Signals is nil unless the domain turns some on.
 	Signals []Signal
+	// Holds is nil unless a limit holds something.
+	Holds *Holds
 
 	attributes            catalogue
 	private               map[string]bool
@@ -70,6 +72,7 @@ func (d *Domain) Finish() {
 			limit.Ladder.Key = d.keyKind(limit.varyingAttrs())
 		}
 	}
+	d.findHolds()
 	d.findPrivate()
 	requirements := make([]Condition, len(d.Limits))
 	for i, limit := range d.Limits {
@@ -95,6 +98,8 @@ type Limit struct {
 	Distinct Attr
 	// Counts names the report that charges the limit, if any.
 	Counts string
+	// Hold is set if the limit keeps a slot or an estimate until the request ends.
+	Hold *Hold
 
 	Rule algorithm.Rule
 	// Quota is the limit for each window. Capacity is a bucket's burst, and otherwise the same.

@@ -1,12 +1,18 @@
 package rls
 
-import "github.com/weir-rls/weir/pkg/engine"
+import (
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
+)
 
 // dynamicMetadata writes what Envoy's access logs and later filters can read.
 func (r *reply) dynamicMetadata(d *engine.Decision, options *Options) error {
 	if d.Verdict != engine.Allow {
 		r.metadata("verdict", d.Verdict.String())
 		r.metadata("limit", d.Reason)
+	}
+	if d.Hold != "" {
+		r.metadata(policy.HoldKey, d.Hold)
 	}
 	if options.Compat.Metadata {
 		return r.echo(d)

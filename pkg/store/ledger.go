@@ -118,7 +118,7 @@ func (l *Ledger) Step(call *Call, now algorithm.Millis) []Ref {
 		known := check.Rule.Kind.Distinct() && entry.Has(check.Member)
 		banned := ref.Strikes != NoEntry && l.Entries[ref.Strikes].BannedFor() > 0
 		fits := check.Op.AlwaysFits() || !banned && (entry.Used() <= check.Room || known)
-		call.Results[i] = Result{Fits: fits, Known: known, Before: entry.Used()}
+		call.Results[i] = Result{Fits: fits, Known: known, Before: entry.Used(), At: now}
 	}
 	admitted := call.Admitted()
 	for i, ref := range refs {

@@ -14,6 +14,8 @@ type Store interface {
 	// A shared store fails, and charges nothing, if the context's deadline has passed, or if it is
 	// out of reach and a check's OnFailure is Fail.
 	Decide(ctx context.Context, call *Call) error
+	// Settle ends a hold. A shared store that is out of reach does it later.
+	Settle(ctx context.Context, settlement *Settlement) error
 	// Forget deletes a counter, or a key's strikes and ban.
 	Forget(ctx context.Context, id ID, rule *algorithm.Rule) error
 	Records
@@ -126,6 +128,8 @@ type Result struct {
 	// Wait is the time until the check would fit, ban included. Reset is the counter's own.
 	Wait, Reset algorithm.Millis
 	BannedFor   algorithm.Millis
+	// At is the time of the counter's shard.
+	At algorithm.Millis
 }
 
 // Call is the checks of one request, and their results in the same order.

@@ -63,7 +63,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		limit("per: 1m, when: {a: []}"):             "has no value",
 		limit("per: 1m, burst: 5"):                  "only a token bucket",
 		limit("per: 1m, weight: -1"):                "a number from 0",
-		limit("per: 1m, weight: 1e-9"):              "finer than a millionth",
+		limit("per: 1m, scale: 1e-9"):               "finer than a millionth",
 		limit("per: 1m, weight: {search: 10}"):      "a table for each attribute",
 		limit("per: month, algorithm: sliding_log"): "write per: 30d",
 		limit("per: 1m, distinct: a"):               "remove a from by",

@@ -19,17 +19,28 @@ const (
 
 func (c *compiler) compileLimit(n *yaml.Node) {
 	f := c.fields(n, "a limit", "name", "when", "unless", "by", "limit", "per", "timezone", "algorithm", "burst",
-		"weight", "scale", "distinct", "counts", "escalate", "hidden", "shadow", "on_store_failure")
+		"weight", "scale", "distinct", "counts", "concurrent", "reserve", "hold_for", "escalate", "hidden", "shadow", "on_store_failure")
 	limit := c.domain.NewLimit()
 	limit.Pos, limit.Name = c.pos(n), c.limitName(c.require(n, f, "name", "account-budget"))
 	limit.StatusName = limit.Name
 	limit.When, limit.Unless = c.condition(f.get("when"), "when"), c.condition(f.get("unless"), "unless")
 	limit.By = c.attrs(c.require(n, f, "by", "[account], or [] for one counter for everyone"), "by")
+	limit.Scale = c.factor(f.get("scale"), "scale")
+	limit.Hidden, limit.Shadow = c.boolean(f.get("hidden"), "hidden", false), c.boolean(f.get("shadow"), "shadow", false)
+	if f.key("concurrent") != nil {
+		c.compileConcurrent(limit, c.require(n, f, "concurrent", "2"), f)
+	} else {
+		c.compileRate(limit, n, f)
+	}
+	c.domain.Limits = append(c.domain.Limits, limit)
+	c.register(limit)
+}
+
+// compileRate reads a limit of so much in a period.
+func (c *compiler) compileRate(limit *policy.Limit, n *yaml.Node, f fields) {
 	limit.Quota = c.amount(c.require(n, f, "limit", "100"), "limit", 0)
 	limit.Rule.Window = c.window(c.require(n, f, "per", "1m"), f.get("timezone"))
-	limit.Scale = c.factor(f.get("scale"), "scale")
 	limit.Counts = c.text(f.get("counts"), "counts")
-	limit.Hidden, limit.Shadow = c.boolean(f.get("hidden"), "hidden", false), c.boolean(f.get("shadow"), "shadow", false)
 
 	kind := algorithm.SlidingCounter
 	if limit.Rule.Window.Period != "" {
@@ -42,8 +53,11 @@ func (c *compiler) compileLimit(n *yaml.Node) {
 	if distinct := f.get("distinct"); distinct != nil {
 		c.compileDistinct(limit, distinct, f)
 	}
-	c.domain.Limits = append(c.domain.Limits, limit)
-	c.register(limit)
+	if f.key("reserve") != nil {
+		c.compileReserve(limit, c.require(n, f, "reserve", "{from: max_tokens, default: 4096}"), f)
+	} else if key := f.key("hold_for"); key != nil {
+		c.errorf(key, "this limit holds nothing; add reserve, write concurrent in place of limit and per, or remove hold_for")
+	}
 }
 
 // compileCounting reads the fields that a limit and a tree rule have in common.
@@ -216,8 +230,8 @@ func (c *compiler) factor(n *yaml.Node, what string) policy.Factor {
 
 func (c *compiler) multiplier(n *yaml.Node, what string) float64 {
 	number := c.number(n, what, 0, maxFactor, 1)
-	if number > 0 && algorithm.Hits(number) == 0 {
-		c.errorf(n, "%s is finer than a millionth, and would count as zero; use a smaller unit, such as cents", what)
+	if what == "scale" && number > 0 && algorithm.Hits(number) == 0 {
+		c.errorf(n, "scale is finer than a millionth, and would count as zero; write 0, or lower the limit")
 	}
 	return number
 }

@@ -105,6 +105,11 @@ func (s *Store) Decide(_ context.Context, call *store.Call) error {
 	return nil
 }
 
+// Settle implements store.Store.
+func (s *Store) Settle(ctx context.Context, settlement *store.Settlement) error {
+	return settlement.Run(func(call *store.Call) error { return s.Decide(ctx, call) })
+}
+
 func (s *Store) release(work *scratch) {
 	for _, index := range work.locked {
 		s.counters[index].Unlock()

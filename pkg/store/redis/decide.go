@@ -30,6 +30,10 @@ func (s *Store) Decide(ctx context.Context, call *store.Call) error {
 		}
 		w.length = min(w.length, left-max(left/5, min(left/2, answerTime)))
 	}
+	return s.decide(call, w)
+}
+
+func (s *Store) decide(call *store.Call, w wait) error {
 	call.Results = slices.Grow(call.Results[:0], len(call.Checks))[:len(call.Checks)]
 	call.Now = s.now()
 	if !s.copies.refuse(call) {
@@ -160,7 +164,7 @@ func takeBack(call *store.Call, parts []*part, failed bool) {
 		}
 		for i, place := range p.places {
 			if result := &call.Results[place]; failed || p.call.Checks[i].Op == store.Charge {
-				p.shard.writeBack.undo(&p.call.Checks[i], result, p.call.Now)
+				p.shard.writeBack.undo(&p.call.Checks[i], result)
 				result.Charged, result.After = false, result.Before
 			}
 		}
@@ -215,7 +219,7 @@ func (s *Store) decideLocally(call *store.Call, missed []int, vetoed bool) bool 
 	for _, place := range missed {
 		check, result := &call.Checks[place], &call.Results[place]
 		result.Charged = result.Charged && (admitted || check.Op == store.Force)
-		s.shardOf(check.ID).writeBack.redo(check, result, local.Now)
+		s.shardOf(check.ID).writeBack.redo(check, result)
 	}
 	return true
 }

@@ -78,8 +78,10 @@ func (r *replica) settle() {
 			call := store.Call{Checks: []store.Check{hitOf("settle", 1)}}
 			call.Checks[0].ID[0], call.Checks[0].Op, call.Checks[0].OnFailure = 0, store.Peek, store.Fail
 			call.Checks[0].ID[1] = byte(slices.Index(r.shards, shard))
-			if r.Decide(r.t.Context(), &call) != nil || r.Decide(r.t.Context(), &call) != nil {
-				return false
+			for range 2 {
+				if r.Decide(r.t.Context(), &call) != nil {
+					return false
+				}
 			}
 		}
 		return r.Status().Unwritten == 0

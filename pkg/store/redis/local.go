@@ -76,7 +76,7 @@ func (c *copies) decide(call *store.Call, now algorithm.Millis, replicas int) {
 		return others > 0 && held != nil && held.chargedAt != 0 && ledger.Entries[ledger.Refs[i].Counter].Used() > 0
 	}
 	for i := range call.Checks {
-		if check := &call.Checks[i]; shared(i) {
+		if check := &call.Checks[i]; shared(i) && check.Op == store.Charge {
 			check.Room -= check.Cost.Times(float64(others))
 		}
 	}
@@ -85,14 +85,16 @@ func (c *copies) decide(call *store.Call, now algorithm.Millis, replicas int) {
 		switch {
 		case !result.Fits && shared(i):
 			result.Wait = max(min(result.Wait, shareWait), result.BannedFor)
-		case !result.Charged || result.Known:
 		case check.Rule.Kind.Distinct():
 			for other := range min(others, maxStandIns) {
 				standIn := check.Member
-				standIn[0] ^= byte(other + 1)
-				entry.AdjustMember(standIn, 1, now)
+				if standIn[0] ^= byte(other + 1); check.Op == store.Refund {
+					entry.Remove(standIn)
+				} else if result.Charged && !result.Known {
+					entry.AdjustMember(standIn, 1, now)
+				}
 			}
-		default:
+		case result.Charged:
 			entry.Charge(check.Cost.Times(float64(others)))
 		}
 	}

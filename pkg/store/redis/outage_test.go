@@ -189,7 +189,7 @@ func TestWriteBackIsBoundedAndKeepsTheFullestAndLongest(t *testing.T) {
 	const room = 1000
 	w := newWriteBack(room*(unwrittenBytes+changeBytes), func() {})
 	admit := func(check store.Check, used float64) {
-		w.redo(&check, &store.Result{Charged: true, After: algorithm.Hits(used)}, algorithm.Day)
+		w.redo(&check, &store.Result{Charged: true, After: algorithm.Hits(used), At: algorithm.Day})
 	}
 	full, empty := monthly("full", 100), monthly("empty", 100)
 	admit(empty, 1)

@@ -48,10 +48,11 @@ func (noObserver) RoundTrip(int, time.Duration, error) {}
 // Store keeps counters in Redis.
 type Store struct {
 	*common
-	shards  []*shard
-	parts   sync.Pool
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	shards    []*shard
+	parts     sync.Pool
+	postponed postponed
+	stop      context.CancelFunc
+	running   sync.WaitGroup
 	// tried gets a value from each shard after its first probe.
 	tried chan struct{}
 }
@@ -95,6 +96,7 @@ func Open(options Options) (*Store, error) {
 		s.running.Go(func() { shard.keepUp(ctx, i == 0) })
 	}
 	s.running.Go(func() { s.watch(ctx) })
+	s.running.Go(func() { s.retrySettlements(ctx) })
 	return s, nil
 }
 
@@ -132,6 +134,7 @@ func (s *Store) Close() error {
 func (s *Store) Status() store.Status {
 	status := s.health.status()
 	status.Counters = s.copies.len()
+	status.Unwritten, status.Dropped = s.postponed.count()
 	for _, shard := range s.shards {
 		status.Unwritten += shard.writeBack.len()
 		status.Dropped += shard.writeBack.dropped.Load()

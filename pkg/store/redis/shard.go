@@ -160,7 +160,7 @@ func (s *shard) replay(reply []byte) (now algorithm.Millis, ran bool, err error)
 func (s *shard) undo(parts []*part) {
 	for _, p := range parts {
 		for i := 0; !p.stands && i < len(p.call.Checks); i++ {
-			s.writeBack.undo(&p.call.Checks[i], &p.call.Results[i], p.call.Now)
+			s.writeBack.undo(&p.call.Checks[i], &p.call.Results[i])
 		}
 	}
 }

@@ -64,26 +64,29 @@ func newWriteBack(maxBytes int, wake func()) *writeBack {
 func (w *writeBack) len() int { return int(w.size.Load()) }
 
 // redo has Redis do what a check did on this replica's copy.
-func (w *writeBack) redo(check *store.Check, result *store.Result, now algorithm.Millis) {
+func (w *writeBack) redo(check *store.Check, result *store.Result) {
 	switch {
 	case result.Charged:
-		w.add(check, result, change{store.Adjust, check.Cost, now, check.Member}, now)
-	case check.Op == store.Refund:
-		w.add(check, result, change{store.Refund, check.Cost, now, check.Member}, now)
+		w.add(check, result, change{store.Adjust, check.Cost, result.At, check.Member})
+	case check.Op == store.Refund || check.Op == store.Adjust:
+		w.add(check, result, change{check.Op, check.Cost, check.At, check.Member})
 	}
 }
 
-// undo takes back what a check did in Redis at a time.
-func (w *writeBack) undo(check *store.Check, result *store.Result, at algorithm.Millis) {
+// undo takes back what a check did in Redis.
+func (w *writeBack) undo(check *store.Check, result *store.Result) {
 	switch {
 	case result.Charged:
-		w.add(check, result, change{store.Adjust, -check.Cost, at, check.Member}, at)
+		w.add(check, result, change{store.Adjust, -check.Cost, result.At, check.Member})
+	case check.Op == store.Adjust:
+		w.add(check, result, change{store.Adjust, -check.Cost, check.At, check.Member})
 	case check.Op == store.Refund && (result.Known || !check.Rule.Kind.Distinct()):
-		w.add(check, result, change{store.Adjust, min(check.Cost, result.Before), at, check.Member}, at)
+		w.add(check, result, change{store.Adjust, min(check.Cost, result.Before), result.At, check.Member})
 	}
 }
 
-func (w *writeBack) add(check *store.Check, result *store.Result, c change, now algorithm.Millis) {
+func (w *writeBack) add(check *store.Check, result *store.Result, c change) {
+	now := result.At
 	if c.cost == 0 {
 		return
 	}
