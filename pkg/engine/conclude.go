@@ -29,6 +29,7 @@ func (d *Decision) conclude() {
 		o, wait := &d.Outcomes[i], d.Outcomes[i].Wait
 		switch d.checks.Checks[i].Role {
 		case store.Advisory:
+			d.noteShadow(o)
 			continue
 		case store.Alternative:
 			if wait = alternativeWait; wait == 0 && !o.Verdict.Admits() {

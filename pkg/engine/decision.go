@@ -41,6 +41,9 @@ type Decision struct {
 	Verdict Verdict
 	// Reason names the limit that gave the verdict. It is empty for Allow.
 	Reason string
+	// ShadowVerdict is the strictest that a shadow limit would have given, and ShadowReason names that limit.
+	ShadowVerdict Verdict
+	ShadowReason  string
 	// Outcomes holds every counter that applied, shadow ones included.
 	Outcomes []Outcome
 	// Statuses holds one for each descriptor.
@@ -84,6 +87,8 @@ type Outcome struct {
 	Verdict Verdict
 	// Decisive is set if the verdict counted toward the call's.
 	Decisive bool
+	// WouldAct is set if only being a shadow kept the limit from slowing or stopping the call.
+	WouldAct bool
 	Hits     uint64
 	Cost     algorithm.Amount
 	Refund   bool

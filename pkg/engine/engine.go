@@ -215,6 +215,7 @@ func (d *Decision) reset(call *policy.Call) {
 	d.Call, d.Domain, d.Verdict, d.Reason, d.Listing, d.Err = call, nil, Allow, "", policy.Unlisted, nil
 	d.Delay, d.RetryAfter, d.Now, d.Report, d.Degraded = 0, 0, 0, false, false
 	d.Hold, d.Ending, d.awaitsSignals, d.endsHold, d.needsStore = "", "", false, false, false
+	d.ShadowVerdict, d.ShadowReason = Allow, ""
 	d.Outcomes, d.checks.Checks = d.Outcomes[:0], d.checks.Checks[:0]
 	d.Statuses = zeroed(d.Statuses, len(call.Descriptors))
 }

@@ -11,6 +11,10 @@ func (r *reply) dynamicMetadata(d *engine.Decision, options *Options) error {
 		r.metadata("verdict", d.Verdict.String())
 		r.metadata("limit", d.Reason)
 	}
+	if d.ShadowVerdict != engine.Allow {
+		r.metadata("shadow_verdict", d.ShadowVerdict.String())
+		r.metadata("shadow_limit", d.ShadowReason)
+	}
 	if d.Hold != "" {
 		r.metadata(policy.HoldKey, d.Hold)
 	}

@@ -68,7 +68,8 @@ func TestReplies(t *testing.T) {
 			"statuses": [{"code": "OK"}, {"code": "OK", "currentLimit": {"name": "tight", "requestsPerUnit": 1, "unit": "MINUTE"}, "durationUntilReset": "59s"}],
 			"responseHeadersToAdd": [
 				{"key": "RateLimit-Policy", "value": "\"tight\";q=1;w=60, \"wide\";q=100;w=900"},
-				{"key": "RateLimit", "value": "\"tight\";r=0;t=59, \"wide\";r=99;t=899"}]}`},
+				{"key": "RateLimit", "value": "\"tight\";r=0;t=59, \"wide\";r=99;t=899"}],
+			"dynamicMetadata": {"shadow_verdict": "refuse", "shadow_limit": "trial"}}`},
 		{`{"domain": "d", "descriptors": [{"entries": [{"key": "target", "value": "t"}]}]}`, 429, `{
 			"overallCode": "OVER_LIMIT", "statuses": [{"code": "OVER_LIMIT"}],
 			"responseHeadersToAdd": [{"key": "Retry-After", "value": "3599"}],
