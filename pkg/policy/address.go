@@ -5,7 +5,22 @@ import "net/netip"
 // maxAddressLength spares the parser text that cannot be an address, even with brackets, zone and port.
 const maxAddressLength = 80
 
-// ParseAddr reads an address with or without a port. An IPv4-mapped address becomes IPv4.
+// embeddingBits is the length of a prefix that is followed by an IPv4 address.
+const embeddingBits = 96
+
+// nat64 is the well-known prefix of RFC 6052.
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// unwrap gives the IPv4 address that a mapped or NAT64 address embeds, and any other address as it is.
+func unwrap(addr netip.Addr) netip.Addr {
+	if nat64.Contains(addr) {
+		bytes := addr.As16()
+		return netip.AddrFrom4([4]byte(bytes[embeddingBits/8:]))
+	}
+	return addr.Unmap()
+}
+
+// ParseAddr reads an address with or without a port. An IPv4-mapped or NAT64 address becomes IPv4.
 func ParseAddr(text string) (netip.Addr, bool) {
 	if len(text) > maxAddressLength {
 		return netip.Addr{}, false
@@ -18,7 +33,7 @@ func ParseAddr(text string) (netip.Addr, bool) {
 		}
 		addr = withPort.Addr()
 	}
-	return addr.Unmap().WithZone(""), true
+	return unwrap(addr.WithZone("")), true
 }
 
 // ParseNetwork reads a CIDR, or an address as a network of one.
@@ -30,9 +45,9 @@ func ParseNetwork(text string) (netip.Prefix, bool) {
 		return netip.Prefix{}, false
 	}
 	network, err := netip.ParsePrefix(text)
-	const mappedBits = 96
-	if network.Addr().Is4In6() && network.Bits() >= mappedBits {
-		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappedBits)
+	// A list that names all of NAT64's prefix does not mean every IPv4 address.
+	if inner := unwrap(network.Addr()); inner != network.Addr() && network.Bits() >= embeddingBits && network.Masked() != nat64 {
+		network = netip.PrefixFrom(inner, network.Bits()-embeddingBits)
 	}
 	return network.Masked(), err == nil
 }

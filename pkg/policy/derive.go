@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"go4.org/netipx"
 )
 
 // The default sizes of ip and subnet.
@@ -118,14 +120,21 @@ func FirstOf(sources []Attr) Derivation {
 
 // MemberOf is "true" for an address in any of the networks, and "false" for any other.
 func MemberOf(source Attr, networks []netip.Prefix) Derivation {
-	var members Patterns
-	for _, network := range networks {
-		members.add(network.String(), 0)
-	}
+	members := NetworkSet(networks)
 	return Derivation{Sources: []Attr{source}, Networks: networks, Convert: func(value string, _ Geography) string {
-		_, member := members.first(value)
-		return strconv.FormatBool(member)
+		network, valid := ParseNetwork(value)
+		return strconv.FormatBool(valid && members.ContainsPrefix(network))
 	}}
+}
+
+// NetworkSet joins networks into sorted ranges, which are searched by halving.
+func NetworkSet(networks []netip.Prefix) *netipx.IPSet {
+	var builder netipx.IPSetBuilder
+	for _, network := range networks {
+		builder.AddPrefix(network)
+	}
+	set, _ := builder.IPSet() // the error tells only of invalid networks, which are left out
+	return set
 }
 
 // NetworkOf is the network of a given size that holds the remote address.

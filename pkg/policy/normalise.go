@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -46,13 +48,18 @@ func normaliseText(text string) string {
 
 // normalisePhone gives the E.164 form.
 func normalisePhone(text, region string) string {
-	text = normaliseText(text)
+	// A query string or a form turns + into a space, unless it is escaped.
+	lostPlus := len(text) > 1 && text[0] == ' ' && '1' <= text[1] && text[1] <= '9'
+	text = strings.Replace(normaliseText(text), "%2b", "+", 1)
 	digits := phonenumbers.NormalizeDigitsOnly(text)
-	// Many write 00 for +, and a query string turns + into a space.
 	international := "+" + strings.TrimPrefix(digits, "00")
+	spellings := [...]string{text, international}
+	if lostPlus {
+		slices.Reverse(spellings[:])
+	}
 	possible := ""
-	for _, spelling := range [...]string{text, international} {
-		number, err := phonenumbers.Parse(spelling, region)
+	for _, spelling := range spellings {
+		number, err := parsePhone(spelling, region)
 		switch {
 		case err != nil:
 		case phonenumbers.IsValidNumber(number):
@@ -69,6 +76,30 @@ func normalisePhone(text, region string) string {
 	default:
 		return text
 	}
+}
+
+// mobilePrefixes are the digits that a country's mobile numbers are reached both with and without.
+var mobilePrefixes = []struct {
+	spelling *regexp.Regexp
+	folded   string
+}{
+	{regexp.MustCompile(`^\+52(?:1|01|04[45])(\d{10})$`), "+52$1"},     // Mexico, until 2019
+	{regexp.MustCompile(`^\+54([1-3]\d{9})$`), "+549$1"},               // Argentina
+	{regexp.MustCompile(`^\+55([1-9]{2})([6-9]\d{7})$`), "+55${1}9$2"}, // Brazil, before its ninth digit
+}
+
+func parsePhone(text, region string) (*phonenumbers.PhoneNumber, error) {
+	number, err := phonenumbers.Parse(text, region)
+	if err != nil {
+		return nil, err
+	}
+	e164 := phonenumbers.Format(number, phonenumbers.E164)
+	for _, prefix := range mobilePrefixes {
+		if prefix.spelling.MatchString(e164) {
+			return phonenumbers.Parse(prefix.spelling.ReplaceAllString(e164, prefix.folded), region)
+		}
+	}
+	return number, nil
 }
 
 // normaliseEmail drops a +tag, and the dots that Gmail ignores.

@@ -3,8 +3,6 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"time"
@@ -160,20 +158,4 @@ func (d *Domain) NewTreeRule(node *Node) *Limit {
 	// A tree's clients report spent costs with nothing to mark them as reports.
 	limit.ForcesStatedHits = true
 	return limit
-}
-
-// File is the name and contents of one policy file.
-type File struct {
-	Name string
-	Data []byte
-}
-
-// Hash identifies the contents of files.
-func Hash(files []File) string {
-	hash := sha256.New()
-	for _, file := range files {
-		sum := sha256.Sum256(file.Data)
-		hash.Write(sum[:])
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

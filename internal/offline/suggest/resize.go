@@ -195,7 +195,7 @@ func (r *resizer) write(shadow bool, stopped func(domain, limit string) string) 
 				}
 			}
 		}
-		files = append(files, policy.File{Name: file.Name, Data: []byte(text.String())})
+		files = append(files, policy.File{Name: file.Name, Data: []byte(text.String()), Lists: file.Lists})
 	}
 	return files, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,7 +40,11 @@ func OpenConfigMaps(files []policy.File) (opened []policy.File, err error) {
 		for _, object := range objects {
 			for i := 0; object.Kind == "ConfigMap" && i+1 < len(object.Data.Content); i += 2 {
 				if key, value := object.Data.Content[i], object.Data.Content[i+1]; policyStart.MatchString(value.Value) {
-					opened = append(opened, embedded(file, key.Value, value))
+					held := embedded(file, key.Value, value)
+					for _, name := range compile.ListNames([]byte(value.Value)) {
+						held.Lists = append(held.Lists, object.list(file, name))
+					}
+					opened = append(opened, held)
 				}
 			}
 		}
@@ -48,6 +53,16 @@ func OpenConfigMaps(files []policy.File) (opened []policy.File, err error) {
 		return nil, fmt.Errorf("%s is a Kubernetes manifest, and no ConfigMap in it holds a policy; a policy has a domain field", manifests)
 	}
 	return opened, nil
+}
+
+// list finds a list of networks in the ConfigMap, or else beside its file.
+func (m *manifest) list(file policy.File, name string) policy.List {
+	for i := 0; i+1 < len(m.Data.Content); i += 2 {
+		if m.Data.Content[i].Value == path.Clean(name) {
+			return policy.List{Name: name, Data: []byte(m.Data.Content[i+1].Value)}
+		}
+	}
+	return readList(file, name)
 }
 
 // readManifest returns nil for anything else, and leaves faults in YAML for the compiler to report.

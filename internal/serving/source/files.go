@@ -13,6 +13,7 @@ import (
 	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
+	"github.com/weir-rls/weir/pkg/policy/netlist"
 )
 
 const (
@@ -37,10 +38,15 @@ type Files struct {
 	MayBeEmpty bool
 }
 
-// Read returns the files, in order of name.
-func (f Files) Read() ([]policy.File, error) {
+// Read returns the policy files in order of name, each with the lists of networks that it names.
+func (f Files) Read() ([]policy.File, error) { return f.read(&surveys{}) }
+
+func (f Files) read(known *surveys) ([]policy.File, error) {
 	w := walk{Files: f, seen: map[string]bool{}}
 	if err := w.visit(f.Path, true); err != nil {
+		return nil, err
+	}
+	if err := w.attachLists(known); err != nil {
 		return nil, err
 	}
 	if len(w.files) == 0 && !f.MayBeEmpty {
@@ -88,21 +94,29 @@ func (w *walk) visit(path string, named bool) error {
 }
 
 func (w *walk) read(path string) error {
-	file, err := os.Open(path)
+	data, err := readFile(path)
 	if err != nil {
 		return err
+	}
+	w.files = append(w.files, policy.File{Name: path, Data: data})
+	return w.count(data)
+}
+
+func (w *walk) count(data []byte) error {
+	if w.bytes += len(data); len(w.files) > maxFiles || w.bytes > maxBytes {
+		return fmt.Errorf("%s holds more than %d files or %d MiB, with its lists; name the directory of the policies alone", w.Path, maxFiles, maxBytes>>20)
+	}
+	return nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	// One byte past the limit is enough for the compiler to refuse the file.
-	data, err := io.ReadAll(io.LimitReader(file, compile.MaxFileBytes+1))
-	if err != nil {
-		return err
-	}
-	w.files, w.bytes = append(w.files, policy.File{Name: path, Data: data}), w.bytes+len(data)
-	if len(w.files) > maxFiles || w.bytes > maxBytes {
-		return fmt.Errorf("%s holds more than %d files or %d MiB; name the directory of the policies alone", w.Path, maxFiles, maxBytes>>20)
-	}
-	return nil
+	return io.ReadAll(io.LimitReader(file, max(compile.MaxFileBytes, netlist.MaxBytes)+1))
 }
 
 // Watch applies each change of the files to the holder, until the context ends.
@@ -117,8 +131,9 @@ func (f Files) Watch(ctx context.Context, holder *Holder) {
 }
 
 type watcher struct {
-	files  Files
-	holder *Holder
+	files   Files
+	holder  *Holder
+	surveys surveys
 	// A reading is told by its files' hash, or by its error.
 	previous, applied string
 	// changes counts the polls in a row whose reading differed from the one before.
@@ -126,7 +141,7 @@ type watcher struct {
 }
 
 func (w *watcher) read() (files []policy.File, reading string, err error) {
-	if files, err = w.files.Read(); err != nil {
+	if files, err = w.files.read(&w.surveys); err != nil {
 		return nil, err.Error(), err
 	}
 	return files, policy.Hash(files), nil

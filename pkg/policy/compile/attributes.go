@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"net/netip"
 	"strings"
 
 	"github.com/nyaruka/phonenumbers"
@@ -77,14 +76,7 @@ func (c *compiler) region(n *yaml.Node) string {
 }
 
 func (c *compiler) membership(f fields) policy.Derivation {
-	networks := []netip.Prefix{}
-	for _, item := range c.oneOrMany(f.get("networks")) {
-		network, valid := policy.ParseNetwork(item.Value)
-		if !valid {
-			c.errorf(item, "%q is not an address or a network; write it as in 192.0.2.0/24", item.Value)
-		}
-		networks = append(networks, network)
-	}
+	networks := c.networks(c.oneOrMany(f.get("networks")))
 	source := policy.RemoteAddress
 	if of := f.get("of"); of != nil {
 		source = c.attr(of, "of")

@@ -22,7 +22,7 @@ func Files(files []policy.File, options Options) (*policy.Policy, policy.Diagnos
 	var diagnostics policy.Diagnostics
 	names := map[limitName]policy.Pos{}
 	for _, file := range files {
-		c := compiler{reader: reader{file: file.Name}, policy: compiled, options: options, names: names}
+		c := compiler{reader: reader{file: file.Name}, policy: compiled, options: options, names: names, lists: file.Lists}
 		c.compileFile(file.Data)
 		diagnostics = append(diagnostics, c.diagnostics...)
 	}
@@ -42,6 +42,7 @@ type compiler struct {
 	policy  *policy.Policy
 	options Options
 	names   map[limitName]policy.Pos
+	lists   []policy.List
 	// domain is the one being read.
 	domain *policy.Domain
 }

@@ -14,6 +14,8 @@ import (
 
 const (
 	maxTrustedHops = 16
+	// maxCDNNetworks bounds a list that Envoy goes through for each request.
+	maxCDNNetworks = 1000
 	// maxBodyKiB is the buffer that Envoy gives an HTTP/2 stream.
 	maxBodyKiB = 16 << 10
 	maxFlood   = 1_000_000
@@ -53,12 +55,9 @@ func (c *compiler) cdn(n *yaml.Node) *policy.CDN {
 	}
 	f := c.fields(n, "cdn", "header", "networks")
 	cdn := &policy.CDN{Header: strings.ToLower(c.token(c.require(n, f, "header", "cf-connecting-ip"), "header"))}
-	for _, item := range c.some(c.require(n, f, "networks", "[192.0.2.0/24]"), "networks") {
-		network, valid := policy.ParseNetwork(item.Value)
-		if !valid {
-			c.errorf(item, "%q is not an address or a network; write it as in 192.0.2.0/24", item.Value)
-		}
-		cdn.Networks = append(cdn.Networks, network)
+	cdn.Networks = policy.NetworkSet(c.networks(c.some(c.require(n, f, "networks", "[192.0.2.0/24]"), "networks"))).Prefixes()
+	if len(cdn.Networks) > maxCDNNetworks {
+		c.errorf(n, "a CDN has more than %d networks; list only those that connect to you", maxCDNNetworks)
 	}
 	return cdn
 }
