@@ -12,13 +12,8 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-const (
-	// settleWait is how long each step of a settlement waits for Redis. Nobody waits for its answer, so
-	// the caller's deadline does not count.
-	settleWait = 100 * time.Millisecond
-	// maxPostponed bounds the settlements that wait for Redis, and retriedAtOnce those that are tried together.
-	maxPostponed, retriedAtOnce = 32768, 128
-)
+// maxPostponed bounds the settlements that wait for Redis, and retriedAtOnce those that are tried together.
+const maxPostponed, retriedAtOnce = 32768, 128
 
 // postponed holds the settlements that Redis could not take. Only Redis knows whether a hold is open,
 // so a replica does not settle alone.
@@ -32,7 +27,7 @@ type postponed struct {
 
 // Settle implements store.Store.
 func (s *Store) Settle(_ context.Context, settlement *store.Settlement) error {
-	if s.settle(settlement, settleWait) == nil {
+	if s.settle(settlement) == nil {
 		return nil
 	}
 	later, now := *settlement, s.now()
@@ -54,8 +49,9 @@ func (s *Store) Settle(_ context.Context, settlement *store.Settlement) error {
 	return nil
 }
 
-func (s *Store) settle(settlement *store.Settlement, length time.Duration) error {
-	return settlement.Run(func(call *store.Call) error { return s.decide(call, wait{time.Now(), min(length, s.options.Timeout)}) })
+// settle ignores the caller's deadline, since nobody waits for a settlement's answer.
+func (s *Store) settle(settlement *store.Settlement) error {
+	return settlement.Run(func(call *store.Call) error { return s.decide(call, wait{time.Now(), s.options.Timeout}) })
 }
 
 // retrySettlements tries the postponed settlements again while Redis is within reach, until the context ends.
@@ -68,7 +64,7 @@ func (s *Store) retrySettlements(ctx context.Context) {
 		retries.SetLimit(retriedAtOnce)
 		for _, settlement := range s.postponed.take() {
 			retries.Go(func() error {
-				if ctx.Err() != nil || s.settle(settlement, s.options.Timeout) != nil {
+				if ctx.Err() != nil || s.settle(settlement) != nil {
 					s.postponed.add(settlement)
 				}
 				return nil

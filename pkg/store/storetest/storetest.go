@@ -28,7 +28,7 @@ func Run(t *testing.T, open Opener) {
 			run(kind.String()+"/"+name, func(b *bench) { test(b, kind) })
 		}
 	}
-	for _, tests := range []map[string]func(*bench){timelines(), calls(), distinctValues(), bans(), records()} {
+	for _, tests := range []map[string]func(*bench){timelines(), calls(), distinctValues(), bans(), holds(), records()} {
 		for name, test := range tests {
 			run(name, test)
 		}
