@@ -30,6 +30,8 @@ func (v Verdict) Admits() bool { return v <= Delay }
 const (
 	ReasonDenied    = "deny"
 	ReasonOversized = "oversized"
+	// ReasonBanned is an operator's ban on the caller.
+	ReasonBanned = "ban"
 )
 
 // Decision is the engine's answer to a call. The zero value is ready for use, and can be used

@@ -40,7 +40,7 @@ type Signals interface {
 	Follower
 	// Annotate sets the attributes. Unless learn is set, the call leaves no trace.
 	Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, learn bool)
-	// Learn is told of each call that was decided by its limits. Reports and listed calls teach nothing.
+	// Learn is told of each call that was decided by its limits. Reports, and listed or banned calls, teach nothing.
 	Learn(decision *Decision)
 }
 
@@ -50,9 +50,11 @@ type Passes interface {
 	Valid(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) bool
 }
 
-// Overrides holds what operators have set for single counters. It is asked for every counter, so it must be quick.
+// Overrides holds what operators have set. It is asked for every call and counter, so it must be quick.
 type Overrides interface {
 	Lookup(counter store.ID) (Override, bool)
+	// BannedFor is what is left of a ban on whoever made a call, or zero. Signals have no values yet.
+	BannedFor(decision *Decision) algorithm.Millis
 }
 
 // Override replaces a limit for one key.
@@ -152,8 +154,9 @@ func (e *Engine) Prepare(call *policy.Call, d *Decision) {
 func (e *Engine) Finish(ctx context.Context, d *Decision) error { return e.finish(ctx, d, true) }
 
 func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
+	bannedFor := e.bannedFor(d)
 	if d.awaitsSignals {
-		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && !d.endsHold && !d.matcher.ListedBeforeSignals())
+		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && bannedFor == 0 && !d.endsHold && !d.matcher.ListedBeforeSignals())
 	}
 	settles := d.endsHold && charge && e.findHold(ctx, d)
 	if d.awaitsSignals || d.endsHold {
@@ -162,12 +165,15 @@ func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 	switch {
 	case settles:
 		d.Err = e.settle(ctx, d)
+	case bannedFor > 0 && d.bannable():
+		d.refuseOutright(ReasonBanned)
+		d.RetryAfter = bannedFor
 	case d.needsStore:
 		d.Err = e.ask(ctx, d, charge)
 	}
 	if d.Err != nil {
 		d.Outcomes = d.Outcomes[:0]
-	} else if d.awaitsSignals && charge && !d.Report && d.Listing == policy.Unlisted {
+	} else if d.awaitsSignals && charge && bannedFor == 0 && !d.Report && d.Listing == policy.Unlisted {
 		e.options.Signals.Learn(d)
 	}
 	return d.Err
@@ -233,6 +239,6 @@ const outrightRetryAfter = algorithm.Hour
 func (d *Decision) refuseOutright(reason string) {
 	d.Verdict, d.Reason, d.RetryAfter = Refuse, reason, outrightRetryAfter
 	for i := range d.Statuses {
-		d.Statuses[i].Over = true
+		d.Statuses[i] = Status{Over: true}
 	}
 }

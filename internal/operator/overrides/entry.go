@@ -1,4 +1,4 @@
-// Package overrides keeps each replica's copy of what operators have set for single counters:
+// Package overrides keeps each replica's copy of what operators have set:
 // overrides of a limit, and bans. Decisions read the copy without a lock, and go on reading it
 // while the store is out of reach.
 package overrides
@@ -24,6 +24,7 @@ const (
 
 // Entry is an override or a ban.
 type Entry struct {
+	// Counter is the CallerID of a ban on a caller.
 	Counter store.ID
 	Kind    Kind
 	// Written is set by the store. Expires is algorithm.Never for an entry that stays.
@@ -34,13 +35,18 @@ type Entry struct {
 // Detail is a row's value, as JSON. It is stored data, which docs/admin.md describes.
 type Detail struct {
 	Domain string `json:"domain"`
-	Limit  string `json:"limit"`
-	// Rule tells whether the policy still has the limit that named the counter.
-	Rule string `json:"rule"`
+	// Limit and Rule are empty for a ban on a caller. Rule tells whether the policy still has the limit that named the counter.
+	Limit string `json:"limit"`
+	Rule  string `json:"rule"`
+	// By names the attributes of a ban's key. A ban of format 1 has none, and is a row for each of a caller's counters.
+	By []string `json:"by,omitzero"`
 	// Quota is in hits.
 	Quota float64 `json:"quota,omitempty"`
 	Note  string  `json:"note,omitempty"`
 }
+
+// OnCaller reports whether the entry is a ban on all of a caller's calls, and not on one counter.
+func (e *Entry) OnCaller() bool { return e.Kind == Ban && e.Rule == "" && len(e.By) > 0 }
 
 func keyOf(counter store.ID, kind Kind) (key store.RowKey) {
 	key[copy(key[:], counter[:])] = byte(kind)

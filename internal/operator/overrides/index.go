@@ -19,6 +19,8 @@ type sortedRows struct {
 	// The rows whose keys begin with the two bytes n are those from starts[n] to starts[n+1]. Keys are
 	// hashes, so that leaves a few. A binary search of 100,000 rows would take 0.4 µs for each counter of a call.
 	starts [1<<16 + 1]uint32
+	// callerKeys holds, for each domain, the sets of attributes by which callers are banned.
+	callerKeys map[string][][]string
 }
 
 // indexed is a row with what a decision needs of its value.
@@ -26,6 +28,17 @@ type indexed struct {
 	store.Row
 	quota    algorithm.Amount
 	readable bool
+	// caller is set for a ban on a caller.
+	caller *Detail
+}
+
+func indexedOf(row store.Row) indexed {
+	entry, readable := entryOf(&row)
+	x := indexed{Row: row, quota: algorithm.Hits(entry.Quota), readable: readable}
+	if readable && entry.OnCaller() {
+		x.caller = &Detail{Domain: entry.Domain, By: entry.By}
+	}
+	return x
 }
 
 // search finds the first row whose key is not below a key or a counter's ID.
@@ -55,9 +68,21 @@ func (x *index) of(counter store.ID) []indexed {
 	return rows[:end]
 }
 
+func (x *index) callerKeys(domain string) [][]string {
+	if sorted := x.latest.Load(); sorted != nil {
+		return sorted.callerKeys[domain]
+	}
+	return nil
+}
+
 func (x *index) replace(rows []indexed) {
-	sorted := &sortedRows{rows: rows}
+	sorted := &sortedRows{rows: rows, callerKeys: map[string][][]string{}}
 	for i := range rows {
+		if ban := rows[i].caller; ban != nil {
+			if keys := sorted.callerKeys[ban.Domain]; !slices.ContainsFunc(keys, func(by []string) bool { return slices.Equal(by, ban.By) }) {
+				sorted.callerKeys[ban.Domain] = append(keys, ban.By)
+			}
+		}
 		sorted.starts[int(binary.BigEndian.Uint16(rows[i].Key[:]))+1]++
 	}
 	for i := 1; i < len(sorted.starts); i++ {
@@ -80,8 +105,7 @@ func (x *index) put(rows []store.Row) {
 			continue
 		}
 		at := search(old, row.Key[:])
-		entry, readable := entryOf(&row)
-		merged = append(append(merged, old[:at]...), indexed{row, algorithm.Hits(entry.Quota), readable})
+		merged = append(append(merged, old[:at]...), indexedOf(row))
 		if old = old[at:]; len(old) > 0 && old[0].Key == row.Key {
 			old = old[1:]
 		}

@@ -62,22 +62,29 @@ func (m *Mirror) Health() Health { return *m.health.Load() }
 func (m *Mirror) Lookup(counter store.ID) (override engine.Override, found bool) {
 	rows := m.index.of(counter)
 	for i := range rows {
-		// Most rows have no expiry, and need no look at the clock.
-		var now algorithm.Millis
-		if rows[i].Expires != algorithm.Never {
-			now = m.Now()
-		}
-		switch row := &rows[i]; {
-		case !row.readable || !row.Live(now):
-		case kindOf(row.Key) == Quota:
-			override.Quota, override.HasQuota = row.quota, true
-		case kindOf(row.Key) == Ban && row.Expires == algorithm.Never:
-			override.BannedFor = endlessBan
-		case kindOf(row.Key) == Ban:
-			override.BannedFor = row.Expires - now
+		switch row := &rows[i]; kindOf(row.Key) {
+		case Quota:
+			if m.left(row) > 0 {
+				override.Quota, override.HasQuota = row.quota, true
+			}
+		case Ban:
+			override.BannedFor = m.left(row)
 		}
 	}
 	return override, override.HasQuota || override.BannedFor > 0
+}
+
+// left is how long a row stays in force, as a caller is told it.
+func (m *Mirror) left(row *indexed) algorithm.Millis {
+	switch {
+	case !row.readable:
+		return 0
+	// Most rows have no expiry, and need no look at the clock.
+	case row.Expires == algorithm.Never:
+		return endlessBan
+	default:
+		return max(row.Expires-m.Now(), 0)
+	}
 }
 
 // Get returns a counter's entry of a kind, if one is in force.

@@ -85,7 +85,7 @@ func (t *domainTally) add(d *engine.Decision) {
 		t.verdicts[d.Verdict].Add(1)
 	}
 	switch {
-	case len(d.Outcomes) > 0:
+	case len(d.Outcomes) > 0, d.Reason == engine.ReasonBanned:
 	case d.Listing == policy.Allowed:
 		t.allowed.Add(1)
 	case d.Reason == engine.ReasonDenied:
