@@ -16,6 +16,7 @@ import (
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/serving/drift"
+	"github.com/weir-rls/weir/internal/serving/refusal"
 	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/internal/serving/telemetry"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -109,7 +110,7 @@ func (s *server) start(ctx context.Context) error {
 	s.engine = engine.New(engine.Options{
 		Store: s.store, Geography: geography, Signals: api.Signals, Passes: api.Gate, Overrides: api.Overrides, Observers: observers,
 	})
-	s.service = rls.New(s.engine, rls.Options{Challenger: api.Gate, Shadow: s.config.Compat.Shadow, Compat: s.config.Compat.Replies, Log: s.log})
+	s.service = rls.New(s.engine, rls.Options{Responder: refusal.New(api.Gate), Shadow: s.config.Compat.Shadow, Compat: s.config.Compat.Replies, Log: s.log})
 	api.Engine = s.engine
 	s.policies.Subscribe(s.engine.SetPolicy)
 

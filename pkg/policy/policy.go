@@ -43,6 +43,8 @@ type Domain struct {
 	QuotaMode bool
 	// Request is nil unless the domain says how requests are read.
 	Request *Request
+	// Responses is nil if a refusal has no body.
+	Responses *Responses
 	// Signals is nil unless the domain turns some on.
 	Signals []Signal
 	// Holds is nil unless a limit holds something.
@@ -71,6 +73,7 @@ func (d *Domain) Finish() {
 		}
 	}
 	d.findHolds()
+	d.defaultResponses(slices.ContainsFunc(limits, (*Limit).Escalates))
 	d.findPrivate()
 	requirements := make([]Condition, len(d.Limits))
 	for i, limit := range d.Limits {

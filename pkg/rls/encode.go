@@ -21,18 +21,32 @@ const (
 type reply struct {
 	data []byte
 	// text is where a header's value is put together.
-	text  []byte
-	shown []*engine.Outcome
+	text     []byte
+	shown    []*engine.Outcome
+	response Response
 }
 
 func (r *reply) encode(d *engine.Decision, options *Options) error {
 	r.data = r.data[:0]
-	r.code(fieldOverallCode, !d.Verdict.Admits() && !options.Shadow)
+	over := !d.Verdict.Admits() && !options.Shadow
+	r.code(fieldOverallCode, over)
 	for _, status := range d.Statuses {
 		r.status(status)
 	}
 	r.headers(d, options)
+	if over && options.Responder != nil {
+		r.respond(d, options.Responder)
+	}
 	return r.dynamicMetadata(d, options)
+}
+
+func (r *reply) respond(d *engine.Decision, responder Responder) {
+	r.response.Reset()
+	responder.Respond(d, &r.response)
+	for _, h := range r.response.Headers {
+		header(r, fieldResponseHeaders, h.Name, h.Value)
+	}
+	r.data = appendText(r.data, fieldRawBody, r.response.Body)
 }
 
 func (r *reply) code(field protowire.Number, over bool) {

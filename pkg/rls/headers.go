@@ -27,9 +27,6 @@ func (r *reply) headers(d *engine.Decision, options *Options) {
 		r.numberHeader(fieldRequestHeaders, DelayHeader, int64(d.Delay))
 	default:
 		r.numberHeader(fieldResponseHeaders, "Retry-After", d.RetryAfter.Seconds())
-		if d.Verdict == engine.Challenge && options.Challenger != nil {
-			r.challenge(options.Challenger.Challenge(d))
-		}
 	}
 	if names := options.Compat.Headers; names != nil {
 		r.nearestLimitHeaders(d, names)
@@ -84,13 +81,6 @@ func (r *reply) item(name, amountKey string, amount algorithm.Amount, timeKey st
 	r.text = append(append(append(r.text, '"'), name...), '"')
 	r.text = strconv.AppendUint(append(r.text, amountKey...), min(amount.Whole(), largestInteger), 10)
 	r.text = strconv.AppendInt(append(r.text, timeKey...), time.Seconds(), 10)
-}
-
-func (r *reply) challenge(headers []Header, body []byte) {
-	for _, h := range headers {
-		header(r, fieldResponseHeaders, h.Name, h.Value)
-	}
-	r.data = appendText(r.data, fieldRawBody, body)
 }
 
 func (r *reply) numberHeader(field protowire.Number, name string, value int64) {

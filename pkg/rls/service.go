@@ -18,17 +18,31 @@ const MaxMessageBytes = 4 << 20
 
 // Options configures a service. The zero value works.
 type Options struct {
-	Challenger Challenger
+	// Responder is nil if refusals have no body.
+	Responder Responder
 	// Shadow answers OK to everything, and delays nothing. Statuses and metadata still tell the verdict.
 	Shadow bool
 	Compat CompatOptions
 	Log    *slog.Logger
 }
 
-// Challenger writes the HTTP response that asks a caller for a pass.
-type Challenger interface {
-	Challenge(decision *engine.Decision) (headers []Header, body []byte)
+// Responder writes the HTTP response to a request that is challenged or refused.
+type Responder interface {
+	// Respond adds to a response that is empty.
+	Respond(decision *engine.Decision, response *Response)
 }
+
+// Response is the headers and body that go with a 429.
+type Response struct {
+	Headers []Header
+	Body    []byte
+}
+
+// Reset empties the response, and keeps its memory.
+func (r *Response) Reset() { r.Headers, r.Body = r.Headers[:0], r.Body[:0] }
+
+// Add appends a header.
+func (r *Response) Add(name, value string) { r.Headers = append(r.Headers, Header{name, value}) }
 
 // Header is an HTTP header. Its value must be valid UTF-8, with no control characters.
 type Header struct{ Name, Value string }

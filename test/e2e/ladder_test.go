@@ -26,12 +26,16 @@ func ladderLimit(name, fields, escalate string) string {
 	return "  - {name: " + name + ", " + fields + ", limit: 1, per: 1d, algorithm: sliding_log, escalate: " + escalate + "}\n"
 }
 
+// challengeIn reads the challenge in a body of JSON.
 func challengeIn(t *testing.T, text string) challenge.Form {
 	t.Helper()
-	var form challenge.Form
-	require.NoError(t, json.Unmarshal([]byte(text), &form), text)
-	require.Equal(t, "challenge", form.Error)
-	return form
+	var body struct {
+		challenge.Form
+		Error struct{ Code string } `json:"error"`
+	}
+	require.NoError(t, json.Unmarshal([]byte(text), &body), text)
+	require.Equal(t, "challenge", body.Error.Code)
+	return body.Form
 }
 
 func TestEnvoyHoldsADelayedRequestWhateverHeadersItBrings(t *testing.T) {

@@ -181,9 +181,7 @@ func TestAPassLastsUntilTheSecretIsRevoked(t *testing.T) {
 func TestATicketBecomesAPass(t *testing.T) {
 	r := newRig(t, "domain: shop\nlimits: [{name: a, by: [account], limit: 1, per: 1h, escalate: {challenge: {up_to: 300%, url: 'https://shop.test/check'}}}]")
 	r.decide("account", "ada")
-	_, body := r.Gate.Challenge(r.decide("account", "ada", "accept", "application/json"))
-	var form struct{ Ticket string }
-	require.NoError(t, json.Unmarshal(body, &form))
+	form, _ := r.Gate.Form(r.decide("account", "ada"))
 	pass := ok[admin.Pass](r, "/v1/passes", `{"url": "https://shop.test/check", "ticket": "`+form.Ticket+`"}`)
 	require.Equal(t, engine.Allow, r.decide("account", "ada", "cookie", pass.Cookie).Verdict)
 }

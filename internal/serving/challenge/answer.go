@@ -1,17 +1,15 @@
 package challenge
 
 import (
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/rls"
 )
 
-// Header carries the Form with every challenge, for callers who get the page or no body at all.
+// Header carries the Form with every challenge, as JSON.
 const Header = "Weir-Challenge"
 
 // returnKey names the descriptor entry that holds the request's path and query, if Envoy sends it.
@@ -20,12 +18,9 @@ const (
 	maxReturnLength = 1024
 )
 
-// noPassPossible is the answer to a caller on a shared key whom nothing tells from the others.
-const noPassPossible = "Too many requests. No pass is possible, because nothing identifies this caller. Wait, then try again.\n"
-
 // Form is a challenge as programs read it. It has a Seed and Difficulty, or else a URL.
 type Form struct {
-	// Error is always "challenge".
+	// Error is always "challenge". It comes first, so that a body can put its own error in its place.
 	Error string `json:"error"`
 	// Ticket followed by a proof is the cookie to send.
 	Ticket string `json:"ticket"`
@@ -38,25 +33,9 @@ type Form struct {
 	URL string `json:"url,omitempty"`
 }
 
-// Challenge implements rls.Challenger.
-func (g *Gate) Challenge(d *engine.Decision) (headers []rls.Header, body []byte) {
-	form, passable := g.form(d)
-	if !passable {
-		return nil, []byte(noPassPossible)
-	}
-	body, _ = json.Marshal(form) // strings and numbers always encode
-	headers = []rls.Header{{Name: Header, Value: string(body)}, {Name: "Cache-Control", Value: "no-store"}}
-	if !wantsPage(d.Attributes()) {
-		return append(headers, rls.Header{Name: "Content-Type", Value: "application/json"}), body
-	}
-	if form.URL != "" {
-		headers = append(headers, rls.Header{Name: "Location", Value: form.URL})
-	}
-	return append(headers, g.page.headers...), g.page.render(body, form.URL)
-}
-
-// form makes one ticket for the limit that gave the verdict and all others that ask for the same kind of proof.
-func (g *Gate) form(d *engine.Decision) (form Form, passable bool) {
+// Form makes one ticket for the limit that gave the verdict and all others that ask for the same kind of proof.
+// No pass is possible for a caller on a shared key whom nothing tells from the others.
+func (g *Gate) Form(d *engine.Decision) (form Form, passable bool) {
 	asks := func(o engine.Outcome) bool { return o.Decisive && o.Verdict == engine.Challenge }
 	leader := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return asks(o) && o.Limit.Name == d.Reason })
 	if leader < 0 || slices.ContainsFunc(d.Outcomes, func(o engine.Outcome) bool { return asks(o) && !o.HasSubject }) {
@@ -108,18 +87,4 @@ func returnPath(call *policy.Call) string {
 func isLocalPath(path string) bool {
 	return len(path) <= maxReturnLength && strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") &&
 		!strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' })
-}
-
-// wantsPage reports whether the caller may be a browser that is loading a page. When the proxy tells
-// nothing of the request it may be: a program can read the Header, but a person can do nothing with JSON.
-func wantsPage(a *policy.Attributes) bool {
-	method, accept := a.Value(policy.Method), a.Value(policy.Accept)
-	switch {
-	case method != "" && method != "GET", strings.HasPrefix(a.Value(policy.ContentType), "application/grpc"):
-		return false
-	case method == "" && accept == "":
-		return true
-	default:
-		return strings.Contains(accept, "text/html")
-	}
 }

@@ -21,16 +21,3 @@ func BenchmarkValid(b *testing.B) {
 		})
 	}
 }
-
-func BenchmarkChallenge(b *testing.B) {
-	r := startAlone(b, challenging("l", "account", ""))
-	for name, accept := range map[string]string{"page": "text/html", "short form": "*/*"} {
-		b.Run(name, func(b *testing.B) {
-			d := r.inspect("account=a", "accept="+accept)
-			b.ReportAllocs()
-			for b.Loop() {
-				r.gate.Challenge(d)
-			}
-		})
-	}
-}

@@ -28,11 +28,10 @@ var ErrNoPass = errors.New("no pass can be issued")
 // Gate issues challenges and passes, and checks passes. It is safe for concurrent use, and never waits for the store.
 type Gate struct {
 	secrets *Secrets
-	page    page
 }
 
 // NewGate returns a gate that signs with the secrets, and goes by their clock.
-func NewGate(secrets *Secrets) *Gate { return &Gate{secrets: secrets, page: newPage()} }
+func NewGate(secrets *Secrets) *Gate { return &Gate{secrets: secrets} }
 
 // SetPolicy implements engine.Passes. It has the secret ready before the first challenge.
 func (g *Gate) SetPolicy(next *policy.Policy) {

@@ -2,7 +2,6 @@ package challenge
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"math/big"
 	"net/http"
 	"strconv"
@@ -89,22 +88,12 @@ func (r *replica) admits(cookie string, entries ...string) bool {
 	return r.inspect(append(entries, "cookie="+cookie)...).Verdict.Admits()
 }
 
-func (r *replica) answer(entries ...string) (form Form, header http.Header, body string) {
+func (r *replica) form(entries ...string) Form {
 	r.t.Helper()
 	d := r.inspect(entries...)
 	require.Equal(r.t, engine.Challenge, d.Verdict)
-	headers, raw := r.gate.Challenge(d)
-	header = http.Header{}
-	for _, h := range headers {
-		header.Add(h.Name, h.Value)
-	}
-	require.NoError(r.t, json.Unmarshal([]byte(header.Get(Header)), &form))
-	return form, header, string(raw)
-}
-
-func (r *replica) form(entries ...string) Form {
-	r.t.Helper()
-	form, _, _ := r.answer(entries...)
+	form, passable := r.gate.Form(d)
+	require.True(r.t, passable)
 	return form
 }
 

@@ -98,7 +98,7 @@ func (c *compiler) syntaxError(err error, data []byte) {
 }
 
 func (c *compiler) compileDomain(n *yaml.Node) {
-	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "timezone", "signals", "request")
+	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "timezone", "signals", "request", "responses")
 	if n.Kind != yaml.MappingNode {
 		return
 	}
@@ -131,6 +131,7 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 		c.compileLimit(item)
 	}
 	c.compileTree(d.Tree, f.get("descriptors"))
+	c.compileResponses(f.get("responses"))
 
 	switch {
 	case f.key("limits") != nil && f.get("limits") == nil:
