@@ -44,6 +44,25 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/why:
+    post:
+      operationId: why
+      summary: Show when a caller was delayed, challenged, refused or banned, on any replica
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [attributes]
+              properties:
+                domain: {$ref: "#/components/schemas/Domain"}
+                attributes: {$ref: "#/components/schemas/Attributes"}
+                since: {type: string, default: 24h, description: "How far back to look, up to 2d."}
+      responses:
+        "200": {description: The history., content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/reset:
     post:
       operationId: reset
@@ -331,6 +350,46 @@ components:
         set_at: {$ref: "#/components/schemas/Time"}
         expires: {$ref: "#/components/schemas/Time"}
         orphaned: {type: boolean, description: "The limit is gone, or has another name, key, algorithm or window, so the entry has no effect."}
+    History:
+      type: object
+      additionalProperties: false
+      required: [since, entries, gaps]
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        entries: {type: array, description: The latest first., items: {$ref: "#/components/schemas/HistoryEntry"}}
+        gaps:
+          type: array
+          description: Times when more callers were stopped than the history holds, so that entries may be missing.
+          items:
+            type: object
+            additionalProperties: false
+            required: [from, to]
+            properties: {from: {$ref: "#/components/schemas/Time"}, to: {$ref: "#/components/schemas/Time"}}
+    HistoryEntry:
+      type: object
+      description: A run of calls that one limit gave one verdict. The amounts and signals are those of the first.
+      additionalProperties: false
+      required: [of, shared, limit, verdict, shadow, degraded, first, last, calls, used, capacity, cost]
+      properties:
+        of:
+          type: object
+          description: The attribute that the entry was found by.
+          additionalProperties: false
+          required: [key, value]
+          properties: {key: {type: string}, value: {type: string}}
+        shared: {type: boolean, description: "The attribute names no caller, so the calls may be anyone's."}
+        limit: {type: string, description: "The limit's name, or `deny`, `ban` or `oversized`."}
+        verdict: {type: string, enum: [delay, challenge, refuse, ban]}
+        shadow: {type: boolean, description: The verdict was not enforced.}
+        degraded: {type: boolean, description: The store was out of reach.}
+        first: {$ref: "#/components/schemas/Time"}
+        last: {$ref: "#/components/schemas/Time"}
+        calls: {type: integer}
+        used: {type: number, description: What was used before the call.}
+        capacity: {type: number, description: "The limit or the burst, after any scale or override."}
+        cost: {type: number}
+        banned_until: {$ref: "#/components/schemas/Time"}
+        signals: {type: object, additionalProperties: {type: string}}
     Inspection:
       type: object
       additionalProperties: false

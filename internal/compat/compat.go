@@ -41,6 +41,8 @@ func (v *variables) listeners(config *server.Config) {
 	config.HTTP.Addr, config.HTTP.AsRatelimit = v.addr("HOST", everyInterface, "PORT", 8080), true
 	// The debug pages take the admin API's port.
 	config.Compat.DebugAddr, config.Admin.Addr = v.addr("DEBUG_HOST", everyInterface, "DEBUG_PORT", 6070), ""
+	// With no admin port, nobody could read a history.
+	config.History.MiB = 0
 
 	grpc := &config.GRPC
 	grpc.Addr = v.addr("GRPC_HOST", everyInterface, "GRPC_PORT", 8081)

@@ -10,6 +10,7 @@ type Config struct {
 	HTTP      HTTPConfig
 	Shutdown  ShutdownConfig
 	Admin     AdminConfig
+	History   HistoryConfig
 	Ladder    LadderConfig
 	Signals   SignalsConfig
 	Log       LogConfig
@@ -25,6 +26,7 @@ func (c *Config) Flags(flags *pflag.FlagSet) {
 	c.HTTP.flags(flags)
 	c.Shutdown.flags(flags)
 	c.Admin.flags(flags)
+	c.History.flags(flags)
 	c.Ladder.flags(flags)
 	c.Signals.flags(flags)
 	c.Log.flags(flags)

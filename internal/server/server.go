@@ -101,6 +101,11 @@ func (s *server) start(ctx context.Context) error {
 		Drift: drift.New(s.metrics.Registry, s.log, time.Now),
 	}
 	observers = append(observers, api.Drift)
+	if api.History, err = s.startHistory(); err != nil {
+		return err
+	} else if api.History != nil {
+		observers = append(observers, api.History)
+	}
 	if s.config.Admin.Addr != "" {
 		api.Live = new(live.Recorder)
 		observers = append(observers, api.Live)

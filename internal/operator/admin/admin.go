@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 
+	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/operator/ui"
@@ -18,7 +19,7 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// API is the parts of a server that operators see and change. Only Geography and AuditFile may be nil.
+// API is the parts of a server that operators see and change. Only Geography, History and AuditFile may be nil.
 type API struct {
 	Access Access
 	// Replica names this process to the operator.
@@ -29,6 +30,7 @@ type API struct {
 	Store     store.Store
 	Overrides *overrides.Mirror
 	Live      *live.Recorder
+	History   *history.History
 	Signals   *signals.Signals
 	Drift     *drift.Watcher
 	Gate      *challenge.Gate
@@ -45,6 +47,7 @@ func (a *API) Routes() map[string]http.Handler {
 		"GET /v1/policy":            query(a.policy),
 		"GET /v1/live":              query(func(*http.Request) (live.Snapshot, error) { return a.Live.Snapshot(), nil }),
 		"POST /v1/lookup":           command(a.lookUp),
+		"POST /v1/why":              command(a.why),
 		"POST /v1/reset":            command(a.reset),
 		"GET /v1/bans":              query(a.lister(overrides.Ban)),
 		"POST /v1/bans":             command(a.ban),

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/serving/challenge"
@@ -60,12 +61,13 @@ func newRig(t *testing.T, text string) *rig {
 		Replica: "weir-0", Policies: source.NewHolder(compile.Options{}, quiet), Store: counters, Live: new(live.Recorder),
 		Overrides: overrides.NewMirror(counters.NewTable(overrides.MaxEntries), r.clock.Now, quiet),
 		Signals:   signals.New(signals.Options{Records: counters, Virtual: r.clock.Now, Log: quiet}),
+		History:   history.New(history.Options{Records: counters, Clock: r.clock.Now}),
 		Drift:     drift.New(prometheus.NewRegistry(), quiet, r.clock.Now),
 		Gate:      challenge.NewGate(secrets), Secrets: secrets,
 		Log:       slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelError})),
 		AuditFile: slog.NewJSONHandler(&r.auditFile, nil),
 	}
-	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.Live}})
+	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Live}})
 	r.Policies.Subscribe(r.Engine.SetPolicy)
 	require.NoError(t, r.load(text))
 	return r
