@@ -222,12 +222,14 @@ func TestEachReportDescriptorIsChargedWithItsOwnHits(t *testing.T) {
 	}
 }
 
-type overrideAll engine.Override
+type overrideAll struct{ override engine.Override }
 
-func (o overrideAll) Lookup(store.ID) (engine.Override, bool) { return engine.Override(o), true }
+func (o overrideAll) Lookup(store.ID) (engine.Override, bool) { return o.override, true }
+
+func (overrideAll) BannedFor(*engine.Decision) algorithm.Millis { return 0 }
 
 func TestAnOverrideResizesSlots(t *testing.T) {
-	s := &service{T: t, engine: engine.New(engine.Options{Store: memory.New(memory.Options{}), Overrides: overrideAll{Quota: algorithm.Hits(5), HasQuota: true}})}
+	s := &service{T: t, engine: engine.New(engine.Options{Store: memory.New(memory.Options{}), Overrides: overrideAll{engine.Override{Quota: algorithm.Hits(5), HasQuota: true}}})}
 	s.load("limits: [{name: exports, by: [team], concurrent: 2}]")
 	s.passes(5, on("team=a"))
 }
