@@ -36,7 +36,7 @@ type step struct {
 	send        []policy.Entry
 	times       int
 	hits        uint64
-	status      int
+	ending      traffic.Ending
 	// expect is empty if any verdict will do, and limit if any limit will.
 	expect, limit string
 }
@@ -93,9 +93,12 @@ func by(verdict, limit string) string {
 // describe words a verdict, with the likely reason for an allow that was not expected.
 func describe(d *engine.Decision) string {
 	got := by(d.Verdict.String(), d.Reason)
+	held := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Held > 0 && o.Limit.Name == d.Reason })
 	switch shadow := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Limit.Shadow && o.Verdict > d.Verdict }); {
 	case shadow >= 0:
 		return fmt.Sprintf("%s (%s would %s, but is in shadow)", got, d.Outcomes[shadow].Limit.Name, d.Outcomes[shadow].Verdict)
+	case held >= 0:
+		return fmt.Sprintf("%s (%s of %s is held by requests that have not ended)", got, d.Outcomes[held].Held, d.Outcomes[held].Capacity)
 	case d.Listing == policy.Allowed:
 		return got + " (by the allow list)"
 	case d.Verdict == engine.Allow && len(d.Outcomes) == 0:
@@ -138,7 +141,7 @@ func (r *requests) Read(e *traffic.Event) error {
 			continue
 		}
 		r.sent++
-		*e = traffic.Event{Line: r.index, At: r.now, Hits: s.hits, Status: s.status, Explicit: true, Attributes: e.Attributes[:0]}
+		*e = traffic.Event{Line: r.index, At: r.now, Hits: s.hits, Ending: s.ending, Explicit: true, Attributes: e.Attributes[:0]}
 		for _, entry := range s.send {
 			e.Attributes = append(e.Attributes, policy.Entry{Key: entry.Key, Value: strings.ReplaceAll(entry.Value, counterMark, strconv.Itoa(r.sent))})
 		}

@@ -22,6 +22,8 @@ limits:
   - {name: monthly, by: [tenant], limit: 10, per: month}
   - {name: shed, when: {load: critical}, by: [], limit: 0, per: 1s}
   - {name: trial, by: [device], limit: 1, per: 1m, shadow: true}
+  - {name: exports, by: [org], concurrent: 2, hold_for: 1h}
+  - {name: budget, by: [team], counts: tokens, limit: 100, per: month, reserve: {default: 50}, weight: {kind: {in: 0.5, out: 1}}}
 `
 
 // run words each failure.
@@ -135,4 +137,26 @@ func FuzzRead(f *testing.F) {
 			require.NotEmpty(t, all)
 		}
 	})
+}
+
+func TestRequestsHoldForAsLongAsTheyLast(t *testing.T) {
+	assert.Equal(t, []string{"t.yaml:18:9: three at once: expected allow, got refuse by exports (2 of 2 is held by requests that have not ended) on request 3 of 3"}, run(t, `
+cases:
+  - name: a request that ends frees its slot
+    steps:
+      - {send: {org: a}, times: 9, expect: allow}
+      - {send: {org: a}, times: 2, lasts: 30s, expect: allow}
+      - {send: {org: a}, expect: refuse, limit: exports}
+      - {wait: 30s}
+      - {send: {org: a}, expect: allow}
+  - name: usage replaces the estimate
+    steps:
+      - {send: {team: a}, times: 2, lasts: 1s, usage: {in: 20, out: 15}, expect: allow}
+      - {send: {team: a}, expect: refuse}
+      - {wait: 1s}
+      - {send: {team: a}, usage: 1, expect: allow}
+      - {send: {team: a}, expect: refuse, limit: budget}
+  - {name: three at once, steps: [
+        {send: {org: a}, times: 3, lasts: 1s, expect: allow}]}
+`))
 }

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -100,10 +101,11 @@ func (r *reader) readCase(n *yaml.Node, domain string) *Case {
 }
 
 func (r *reader) step(n *yaml.Node) step {
-	f := r.fields(n, "a step", "send", "times", "every", "hits", "status", "expect", "limit", "wait")
+	f := r.fields(n, "a step", "send", "times", "every", "hits", "status", "lasts", "usage", "expect", "limit", "wait")
 	s := step{
 		pos: r.pos(n), wait: r.duration(f["wait"]), every: r.duration(f["every"]), expect: r.text(f["expect"]), limit: r.text(f["limit"]),
-		times: r.whole(f["times"], 1, maxRequests), hits: uint64(r.whole(f["hits"], 1, math.MaxInt)), status: r.whole(f["status"], 100, 599),
+		times: r.whole(f["times"], 1, maxRequests), hits: uint64(r.whole(f["hits"], 1, math.MaxInt)),
+		ending: traffic.Ending{Status: r.whole(f["status"], 100, 599), Duration: r.duration(f["lasts"]), Usage: r.usage(f["usage"])},
 	}
 	var verdicts []string
 	for verdict := range engine.Verdict(engine.Verdicts) {
@@ -123,6 +125,21 @@ func (r *reader) step(n *yaml.Node) step {
 		s.send, s.times = r.attributes(f["send"]), max(s.times, 1)
 	}
 	return s
+}
+
+// usage reads hits, or hits for each kind.
+func (r *reader) usage(n *yaml.Node) (usage []traffic.Usage) {
+	if n == nil {
+		return nil
+	}
+	kinds := map[string]*yaml.Node{"": n}
+	if n.Kind == yaml.MappingNode {
+		kinds = r.fields(n, "usage")
+	}
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		usage = append(usage, traffic.Usage{Kind: kind, Hits: uint64(r.whole(kinds[kind], 0, math.MaxInt))})
+	}
+	return usage
 }
 
 // attributes keeps each value as it was written, so that +1202 is not a number.

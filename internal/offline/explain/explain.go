@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
+	"github.com/weir-rls/weir/internal/offline/traffic"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -38,8 +39,10 @@ type Applied struct {
 	At   string `json:"at,omitempty"`
 	Key  string `json:"key,omitempty"`
 	// Cost and Limit are after weight and scale.
-	Cost  float64  `json:"cost"`
-	Limit float64  `json:"limit"`
+	Cost  float64 `json:"cost"`
+	Limit float64 `json:"limit"`
+	// Held is what the call holds until it ends: a slot, or its estimated cost.
+	Held  float64  `json:"held,omitempty"`
 	Rule  string   `json:"rule"`
 	Notes []string `json:"notes,omitempty"`
 }
@@ -59,6 +62,12 @@ func Explain(p *policy.Policy, call *policy.Call, geography policy.Geography) (*
 		return nil, err
 	}
 	call.Domain = domain.Name
+	// A tree depends on the entries' order, so only limits: can take those that the request: section adds.
+	if len(call.Descriptors) == 1 && len(domain.Tree.Children) == 0 {
+		var sent traffic.Sent
+		traffic.NewProxy(domain).Read(&traffic.Event{Attributes: call.Descriptors[0].Entries, Explicit: true}, &sent)
+		call.Descriptors[0].Entries = sent.Attributes
+	}
 	decision, err := sandbox.New(p, time.Now(), sandbox.Options{Geography: geography, Suppose: true}).Decide(call)
 	if err != nil {
 		return nil, err
@@ -118,6 +127,8 @@ func (x *explainer) attributes() []Attribute {
 			origin := "sent"
 			if attr, known := x.Domain.Attr(entry.Key); known && slices.Contains(x.Domain.SignalAttrs(), attr) {
 				origin = "supposed; a live call cannot set a signal"
+			} else if x.Domain.Request != nil && entry.Key == policy.PathKey {
+				origin = "sent; the request: section reads it"
 			} else if slices.Contains(x.unusedKeys, entry.Key) {
 				origin = "sent, but the policy does not use it"
 				if meant, found := policy.Nearest(entry.Key, x.known); found {
@@ -147,7 +158,7 @@ func (x *explainer) attributes() []Attribute {
 
 func (x *explainer) applied(o *engine.Outcome) Applied {
 	limit := o.Limit
-	a := Applied{Name: limit.Name, Key: sandbox.KeyOf(o.Match, x.Call), Cost: o.Cost.Float(), Limit: o.Quota.Float(), Rule: limit.Summary(o.Quota, o.Capacity)}
+	a := Applied{Name: limit.Name, Key: sandbox.KeyOf(o.Match, x.Call), Cost: o.Cost.Float(), Limit: o.Quota.Float(), Held: o.Held.Float(), Rule: limit.Summary(o.Quota, o.Capacity)}
 	if limit.Index >= 0 {
 		a.At = limit.Pos.String()
 	}
@@ -157,15 +168,34 @@ func (x *explainer) applied(o *engine.Outcome) Applied {
 		}
 	}
 	weight, scale := x.factors(&limit.Weight), x.factors(&limit.Scale)
-	note(weight != "" && o.Hits > 0, "weight %s", weight)
+	note(weight != "" && o.Hits > 0 && (x.Report || !limit.Reserves()), "weight %s", weight)
 	note(scale != "", "%s scaled by %s", limit.Quota, scale)
-	note(limit.Counts != "" && !x.Report, "charged only by calls with report=%s; this one is refused if nothing is left", limit.Counts)
+	if limit.Hold != nil && !x.Report {
+		note(limit.Concurrent(), "holds a slot until the request ends, or for %s", limit.Hold.For)
+		note(limit.Reserves(), "holds an estimate of %d hits (%s) at the dearest weight that it could meet, until report=%s replaces it",
+			o.Hits, x.estimate(limit.Hold.Reserve), limit.Counts)
+	}
+	note(limit.Counts != "" && !limit.Reserves() && !x.Report, "charged only by calls with report=%s; this one is refused if nothing is left", limit.Counts)
 	note(x.Report, "a report: charged in full, and never refused")
 	note(limit.Shadow, "shadow: counts, and never acts")
 	note(limit.Hidden, "hidden from headers")
 	note(o.Capacity == 0 && !x.Report, "a limit of 0 refuses every call")
 	note(o.Capacity > 0 && o.Verdict != engine.Allow, "the cost is more than the limit holds, so even a first call gets %q", o.Verdict)
 	return a
+}
+
+// estimate words what a reserve's estimate is made from.
+func (x *explainer) estimate(reserve *policy.Reserve) string {
+	if reserve == nil {
+		return ""
+	}
+	var parts []string
+	for _, attr := range []policy.Attr{reserve.From, reserve.Input} {
+		if attr != policy.NoAttr && x.Attributes().Value(attr) != "" {
+			parts = append(parts, x.Domain.AttrName(attr)+"="+sandbox.Printable(x.Attributes().Value(attr)))
+		}
+	}
+	return strings.Join(append(parts, fmt.Sprint("default ", reserve.Default)), ", ")
 }
 
 // factors words the parts of a weight or a scale that are not 1.

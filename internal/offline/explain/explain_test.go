@@ -125,3 +125,16 @@ func TestAnUnknownDomainIsAnError(t *testing.T) {
 	_, err := explain.Explain(policytest.Compile(t, limits), &policy.Call{Domain: "egde"}, nil)
 	assert.ErrorContains(t, err, `did you mean "edge"?`)
 }
+
+func TestHoldsAreShownForARequestAsItsPathGivesIt(t *testing.T) {
+	applied := ask(t, `domain: edge
+request: {actions: {chat: {method: POST, path: /chat}}}
+limits:
+  - {name: slots, when: {action: chat}, by: [team], concurrent: 2}
+  - {name: dollars, by: [team], counts: tokens, limit: 9, per: month, reserve: {from: max_tokens, default: 4096}, weight: {kind: {in: 0.001, out: 0.002, "*": 0.002}}}
+`, "method=POST path=/chat team=a max_tokens=1000").Applied
+	require.Len(t, applied, 2)
+	assert.Equal(t, []float64{1, 2}, []float64{applied[0].Held, applied[1].Held})
+	assert.Equal(t, []string{"holds a slot until the request ends, or for 10m"}, applied[0].Notes)
+	assert.Equal(t, []string{"holds an estimate of 1000 hits (max_tokens=1000, default 4096) at the dearest weight that it could meet, until report=tokens replaces it"}, applied[1].Notes)
+}

@@ -17,6 +17,8 @@ type Options struct {
 	Geography policy.Geography
 	// Suppose lets a call state a signal's value, as a live call cannot.
 	Suppose bool
+	// Passes is nil unless callers can meet challenges.
+	Passes engine.Passes
 }
 
 // Sandbox decides calls at the times that it is told. It is for one goroutine, and starts none.
@@ -33,7 +35,7 @@ func New(p *policy.Policy, start time.Time, options Options) *Sandbox {
 	// An evicted counter would change verdicts that Redis would not, so only expiry frees memory.
 	counters := memory.New(memory.Options{Clock: s.Now, MaxBytes: math.MaxInt})
 	s.signals = signals.New(signals.Options{Records: counters, Virtual: s.Now, Suppose: options.Suppose})
-	s.engine = engine.New(engine.Options{Store: counters, Geography: options.Geography, Signals: s.signals})
+	s.engine = engine.New(engine.Options{Store: counters, Geography: options.Geography, Signals: s.signals, Passes: options.Passes})
 	s.engine.SetPolicy(p)
 	return s
 }

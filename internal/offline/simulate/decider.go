@@ -37,6 +37,13 @@ func (d *decider) open(start time.Time) {
 	d.main.observe = d.Observe
 }
 
+// close ends the requests that outlast the traffic. Only an observer sees that.
+func (d *decider) close() {
+	if d.main != nil {
+		d.main.endUntil(d.main.Now().Add(algorithm.MaxWindow.Duration()))
+	}
+}
+
 // prepare does the work that need not wait for earlier batches.
 func (d *decider) prepare(work *batch) {
 	for i, next := range work.toDecide {
@@ -73,6 +80,9 @@ type runner struct {
 	policy  *policy.Policy
 	proxies map[*policy.Domain]*traffic.Proxy
 	observe func(Observation)
+	// running holds the requests that have yet to end, of all those started.
+	running byEnd
+	started int
 }
 
 func newRunner(p *policy.Policy, start time.Time, options sandbox.Options) *runner {
@@ -106,6 +116,7 @@ func (r *runner) prepare(p *pending, e *traffic.Event) {
 
 // finish returns nil if the event is no request.
 func (r *runner) finish(p *pending, e *traffic.Event) *engine.Decision {
+	r.endUntil(e.At)
 	r.AdvanceTo(e.At)
 	if e.Load != nil {
 		_ = r.PushLoad(e.Domain, *e.Load) // a policy without the load signal ignores the figure
@@ -115,21 +126,10 @@ func (r *runner) finish(p *pending, e *traffic.Event) *engine.Decision {
 	}
 	_ = r.Finish(&p.decision) // only a call with no domain or descriptor fails
 	if r.observe != nil {
-		r.observe(Observation{algorithm.At(r.Now()), e, &p.sent, &p.decision, false})
+		r.observe(Observation{At: algorithm.At(r.Now()), Event: e, Sent: &p.sent, Decision: &p.decision})
 	}
 	if p.decision.Verdict.Admits() && !p.decision.Report {
-		for _, name := range p.sent.Reports {
-			r.report(name, p, e)
-		}
+		r.follow(p, e)
 	}
 	return &p.decision
-}
-
-// report makes the call that Envoy would when it sees the response.
-func (r *runner) report(name string, p *pending, e *traffic.Event) {
-	descriptors := []policy.Descriptor{{Entries: p.sent.Attributes}, {Entries: []policy.Entry{{Key: "report", Value: name}}}}
-	decision, _ := r.Decide(&policy.Call{Domain: e.Domain, Descriptors: descriptors}) // it has a domain and descriptors
-	if r.observe != nil {
-		r.observe(Observation{algorithm.At(r.Now()), e, &p.sent, decision, true})
-	}
 }

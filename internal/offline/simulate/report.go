@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
+	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -52,6 +53,8 @@ type LimitReport struct {
 	Shadow     bool
 	Counts     Counts
 	Keys       []*Affected
+	// MostHeld is the most slots, or the largest sum of estimates, that one key held at once.
+	MostHeld algorithm.Amount
 	// Inexact is set if so many keys were affected that their counts are lower bounds.
 	Inexact bool
 
@@ -111,7 +114,7 @@ func (t *tally) reportLimits(r *Report) {
 		tally := &t.limits[i]
 		row := LimitReport{
 			Name: policy.OverrideName, Rule: "sent with the request",
-			Counts: tally.counts, Keys: tally.keys.top(shownKeys), Inexact: tally.keys.Inexact, timeline: tally.timeline,
+			Counts: tally.counts, MostHeld: tally.mostHeld, Keys: tally.keys.top(shownKeys), Inexact: tally.keys.Inexact, timeline: tally.timeline,
 		}
 		if i < len(p.Limits) {
 			limit := p.Limits[i]

@@ -47,8 +47,10 @@ type Observation struct {
 	Event    *traffic.Event
 	Sent     *traffic.Sent
 	Decision *engine.Decision
-	// FollowUp is set for a report that the event's status made.
+	// FollowUp is set for the call that is made when a request ends. Its event has only a place, a time and a status.
 	FollowUp bool
+	// Ends is the hold that a follow-up ends, if any.
+	Ends string
 }
 
 // Run replays one input.
@@ -58,7 +60,9 @@ func Run(ctx context.Context, input io.Reader, options Options) (*Report, error)
 
 // RunAll replays inputs together.
 func RunAll(ctx context.Context, inputs []traffic.Input, options Options) (*Report, error) {
-	reader, err := traffic.Merge(inputs, traffic.Options{Map: options.Map, Known: traffic.Known(options.Policy, options.Compare)})
+	reading := traffic.OptionsFor(options.Policy, options.Compare)
+	reading.Map = options.Map
+	reader, err := traffic.Merge(inputs, reading)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +85,7 @@ func Replay(ctx context.Context, reader traffic.Reader, options Options) (*Repor
 	if err = cmp.Or(r.batches.finish(), err, d.out.Flush()); err != nil {
 		return nil, err
 	}
+	d.close()
 	d.tally.skipped = r.skipped
 	return d.tally.report()
 }

@@ -143,6 +143,11 @@ func (r *Report) callerLists(shown int) (lists []callerList) {
 
 // Notes lists what the table of limits leaves out.
 func (r *Report) Notes() (notes []string) {
+	for _, limit := range r.Limits {
+		if limit.MostHeld > 0 {
+			notes = append(notes, fmt.Sprintf("The most that one key held of %s at once: %s.", limit.Name, limit.MostHeld))
+		}
+	}
 	if r.Unlimited > 0 {
 		notes = append(notes, fmt.Sprintf("Requests that no limit applied to: %s. weir explain says why.", number(r.Unlimited)))
 	}

@@ -50,6 +50,9 @@ func (s *series) add(at algorithm.Millis, verdict engine.Verdict) {
 type limitTally struct {
 	series
 	keys ranking[store.ID]
+	// mostHeld is the most that one key held at once. timed and used are set once a request told its duration, and its usage.
+	mostHeld    algorithm.Amount
+	timed, used bool
 }
 
 type signalValue struct{ name, value string }
@@ -117,6 +120,9 @@ func (t *tally) add(e *traffic.Event, sent *traffic.Sent, now time.Time, d, othe
 		o, limit := &d.Outcomes[i], &t.limits[len(t.limits)-1]
 		if o.Limit.Index >= 0 {
 			limit = &t.limits[o.Limit.Index]
+		}
+		if o.Limit.Hold != nil {
+			limit.mostHeld, limit.timed, limit.used = max(limit.mostHeld, o.Held), limit.timed || e.Timed, limit.used || len(e.Usage) > 0
 		}
 		if limit.add(at, o.Verdict); o.Verdict != engine.Allow {
 			limit.keys.add(o.ID, o.Verdict, func() string { return sandbox.KeyOf(o.Match, d.Call) })

@@ -25,6 +25,8 @@ type verdict struct {
 	Signals    map[string]string `json:"signals"`
 	RetryAfter *int64            `json:"retry_after,omitempty"`
 	Shadow     map[string]string `json:"shadow,omitempty"`
+	// Held gives what the request's keys hold of each limit, with its own part if it was admitted.
+	Held map[string]float64 `json:"held,omitempty"`
 }
 
 // set takes a nil decision for a line that is no request. The other is nil unless policies are compared.
@@ -50,7 +52,14 @@ func verdictOf(d *engine.Decision) *verdict {
 		v.RetryAfter = new(d.RetryAfter.Seconds())
 	}
 	for i := range d.Outcomes {
-		if o := &d.Outcomes[i]; o.Limit.Shadow && o.Verdict != engine.Allow {
+		o := &d.Outcomes[i]
+		if o.Held > 0 {
+			if v.Held == nil {
+				v.Held = map[string]float64{}
+			}
+			v.Held[o.Limit.Name] = max(v.Held[o.Limit.Name], o.Held.Float())
+		}
+		if o.Limit.Shadow && o.Verdict != engine.Allow {
 			if v.Shadow == nil {
 				v.Shadow = map[string]string{}
 			}

@@ -37,6 +37,7 @@ func (t *tally) untested() (causes []string) {
 	for domain, unseen := range t.unseen {
 		idle := slices.DeleteFunc(slices.Clone(domain.Limits), func(limit *policy.Limit) bool { return t.limits[limit.Index].counts.Total() > 0 })
 		causes = append(causes, t.missing(domain, idle, *unseen)...)
+		causes = append(causes, t.unended(domain)...)
 		if keys := domain.TreeKeys(); len(keys) > 0 && t.blind() {
 			causes = append(causes, fmt.Sprintf("No request fits a rule of %s, whose keys are %s. Take them from fields with --map KEY=FIELD, or give them with --with KEY=VALUE.",
 				domain.Name, few(keys)))
@@ -46,6 +47,30 @@ func (t *tally) untested() (causes []string) {
 		causes = append(causes, fmt.Sprintf("The policy lacks the domain %s.", t.unknownDomain.first))
 	}
 	slices.Sort(causes)
+	return causes
+}
+
+// unended names the limits that hold, and whose requests never told how they ended.
+func (t *tally) unended(domain *policy.Domain) (causes []string) {
+	var untimed, unused []string
+	for _, limit := range domain.Limits {
+		// A fixed estimate of anything but tokens, such as one failed login, is settled by the status alone.
+		varies := limit.Reserves() && (limit.Hold.Reserve.From != policy.NoAttr || limit.Counts == policy.TokensReport)
+		if tally := &t.limits[limit.Index]; (varies || limit.Concurrent()) && tally.counts.Total() > 0 {
+			if !tally.timed {
+				untimed = append(untimed, limit.Name)
+			}
+			if varies && !tally.used && t.reports == 0 {
+				unused = append(unused, limit.Name)
+			}
+		}
+	}
+	if len(untimed) > 0 {
+		causes = append(causes, fmt.Sprintf("No request in %s has a duration, so none overlapped in %s. If a field holds it, add --map duration_ms=FIELD.", domain.Name, few(untimed)))
+	}
+	if len(unused) > 0 {
+		causes = append(causes, fmt.Sprintf("No request in %s has usage, so each paid its estimate to %s. If fields hold it, add --map usage_in=FIELD --map usage_out=FIELD.", domain.Name, few(unused)))
+	}
 	return causes
 }
 

@@ -90,6 +90,24 @@ func (m *meter) add(key uint64, at algorithm.Millis, cost float64, failed bool) 
 	}
 }
 
+// takeBack undoes a cost that was added at an earlier time. The peaks that it made stay.
+func (m *meter) takeBack(key uint64, added algorithm.Millis, cost float64) {
+	number, known := m.index[key]
+	if !known {
+		return
+	}
+	u := &m.keys[number]
+	for s := range m.windows {
+		start, _ := m.windows[s].Bounds(u.last)
+		if previous, _ := m.windows[s].Bounds(start - 1); added >= start {
+			u.in[s].current = max(u.in[s].current-float32(cost), 0)
+		} else if added >= previous {
+			u.in[s].previous = max(u.in[s].previous-float32(cost), 0)
+		}
+	}
+	m.cost, m.charged = m.cost-cost, m.charged-1
+}
+
 func (m *meter) meanCost() float64 { return m.cost / max(m.charged, 1) }
 
 // isFailure reports whether a status blames the client.

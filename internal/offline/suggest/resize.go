@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -22,6 +23,16 @@ type resizer struct {
 	Options
 	// limits is in the policy's order.
 	limits []*resized
+	// estimates holds those of each hold that has yet to end.
+	estimates map[string][]estimate
+}
+
+// estimate is what a limit's meter was charged for a request that runs.
+type estimate struct {
+	limit *resized
+	key   uint64
+	at    algorithm.Millis
+	cost  float64
 }
 
 // resized is one limit. Its quota is 0 if it keeps its size.
@@ -31,6 +42,8 @@ type resized struct {
 	// counted holds the values that a distinct limit has met since its window began.
 	counted map[[2]uint64]bool
 	window  algorithm.Millis
+	// reported is set once a report has been charged to the limit.
+	reported bool
 
 	comment      []string
 	quota, burst float64
@@ -41,6 +54,7 @@ func (r *resizer) survey() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.estimates = map[string][]estimate{}
 	for _, limit := range survey.Limits {
 		window := limit.Rule.Window
 		if limit.Rule.Kind == algorithm.TokenBucket {
@@ -53,18 +67,30 @@ func (r *resizer) survey() (*policy.Policy, error) {
 	return survey, nil
 }
 
+// observe meters an estimate for as long as it is held, since the limit must have room for it.
 func (r *resizer) observe(seen simulate.Observation) {
-	for i := range seen.Decision.Outcomes {
+	d := seen.Decision
+	for _, held := range r.estimates[seen.Ends] {
+		if seen.Event.Status >= http.StatusBadRequest || slices.ContainsFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Limit == held.limit.Limit }) {
+			held.limit.meter.takeBack(held.key, held.at, held.cost)
+		}
+	}
+	delete(r.estimates, seen.Ends)
+	for i := range d.Outcomes {
 		// A limit that counts reports is only checked by other calls.
-		if o := &seen.Decision.Outcomes[i]; o.Limit.Index >= 0 && o.Cost > 0 && o.Quota > 0 && !o.Refund {
-			r.limits[o.Limit.Index].observe(o, seen.At, isFailure(seen.Event.Status) && !seen.Decision.Report)
+		if o := &d.Outcomes[i]; o.Limit.Index >= 0 && o.Cost > 0 && o.Quota > 0 && !o.Refund {
+			limit := r.limits[o.Limit.Index]
+			// A caller whose limit is scaled tenfold needs a tenth of the unscaled one.
+			key, cost := xxhash.Sum64String(strings.Join(o.Key, "\x00")), o.Cost.Float()*float64(limit.Quota/o.Quota)
+			limit.observe(o, key, seen.At, cost, isFailure(seen.Event.Status) && !d.Report)
+			if limit.reported = limit.reported || d.Report; limit.Reserves() && d.Hold != "" {
+				r.estimates[d.Hold] = append(r.estimates[d.Hold], estimate{limit, key, seen.At, cost})
+			}
 		}
 	}
 }
 
-func (l *resized) observe(o *engine.Outcome, at algorithm.Millis, failed bool) {
-	// A caller whose limit is scaled tenfold needs a tenth of the unscaled one.
-	key, cost := xxhash.Sum64String(strings.Join(o.Key, "\x00")), o.Cost.Float()*float64(l.Quota/o.Quota)
+func (l *resized) observe(o *engine.Outcome, key uint64, at algorithm.Millis, cost float64, failed bool) {
 	if l.Distinct != policy.NoAttr {
 		if start, _ := l.Rule.Window.Bounds(at); start != l.window || l.counted == nil {
 			l.window, l.counted = start, map[[2]uint64]bool{}
@@ -83,7 +109,9 @@ func (r *resizer) size(first *simulate.Report, proxy string) (warnings []string,
 	covered := algorithm.Millis(first.Last.Sub(first.First).Milliseconds())
 	found := abusers{}
 	for _, limit := range r.limits {
-		found.find(limit.meter, limit.harmless(), limit.byAddress())
+		if !limit.Concurrent() {
+			found.find(limit.meter, limit.harmless(), limit.byAddress())
+		}
 	}
 	for _, limit := range r.limits {
 		if why := limit.whyKept(covered, proxy != ""); why != "" {
@@ -118,6 +146,10 @@ func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
 	switch keys := len(l.meter.keys); {
 	case l.Quota == 0:
 		return "it has no size"
+	case l.Concurrent():
+		return "how many requests may run at once depends on what serves them"
+	case l.Reserves() && keys > 0 && !l.reported:
+		return "the traffic has no usage or other report, so only estimates were charged to it"
 	case slices.ContainsFunc(l.When, onSignal):
 		return "it is for callers whom a signal suspects"
 	case keys == 0:
@@ -145,6 +177,9 @@ func (l *resized) harmless() float64 {
 func (l *resized) size(found abusers) {
 	// The dearest request must fit, though the traffic had none.
 	least := max(largest(&l.Weight)/min(smallest(&l.Scale), 1), l.meter.meanCost()*leastActions/2)
+	if l.Reserves() {
+		least = max(least, headroom*l.Hold.Reserve.Default*largest(&l.Weight)/min(smallest(&l.Scale), 1))
+	}
 	s := newSample(l.meter, found)
 	l.comment = []string{fmt.Sprintf("It was %s. %s", l.Summary(l.Quota, l.Capacity), s.census("key"))}
 	if l.Rule.Kind == algorithm.TokenBucket {

@@ -238,3 +238,28 @@ func TestTheLogsTextCannotBecomePolicy(t *testing.T) {
 	assert.Empty(t, slices.Concat(domain.Allow, domain.Deny))
 	assert.Contains(t, text, `path: ["/*/login"]`)
 }
+
+func TestResizingLeavesRoomForHoldsAndChargesUsageOnce(t *testing.T) {
+	t.Parallel()
+	const holds = `domain: edge
+limits:
+  - {name: slots, by: [team], concurrent: 5}
+  - {name: tokens, by: [team], counts: tokens, limit: 1, per: 1h, algorithm: fixed_window, reserve: {from: max_tokens, default: 100}}
+  - {name: requests, by: [team], limit: 1, per: 1h}
+`
+	// In an hour, each team uses 60 times 10 tokens, and holds 1,000 for each of three requests at once.
+	log := func(usage string) (lines []byte) {
+		for i := range 120 * 30 {
+			lines = fmt.Appendf(lines, `{"at": %d, "attributes": {"team": "t%d", "max_tokens": 1000}, "duration": "150s"%s}`+"\n", i/30*60, i%30, usage)
+		}
+		return lines
+	}
+	options := resizing(holds)
+	options.Enforce = true
+	text := suggested(t, log(`, "usage": {"in": 4, "out": 6}`), options)
+	assert.Contains(t, text, "{name: slots, by: [team], concurrent: 5}")
+	assert.Contains(t, text, "highest 3,590")
+	assert.Contains(t, text, "it would have stopped 0 of them")
+
+	assert.Contains(t, suggested(t, log(""), options), "Kept as it was: the traffic has no usage")
+}

@@ -55,6 +55,10 @@ func standsFor(field string) string {
 		return authority
 	case "response_code", "status_code":
 		return status
+	case "usage.in":
+		return usageIn
+	case "usage.out":
+		return usageOut
 	case "x_api_key":
 		return "api_key"
 	case "remote_user":
@@ -64,29 +68,28 @@ func standsFor(field string) string {
 	}
 }
 
+// setter puts the fields of one input into events.
+type setter struct {
+	clock clock
+	// endings is as in Options.
+	endings bool
+}
+
 // set takes one field of a log or a table, where a dash is no value.
-func (e *Event) set(name, value string, c *clock) (err error) {
+func (s *setter) set(e *Event, name, value string) (err error) {
 	switch {
 	case value == "" || value == "-":
 	case name == fieldAt:
-		e.At, err = c.parse(value)
+		e.At, err = s.clock.parse(value)
 	case name == fieldDomain:
 		e.Domain = value
 	case name == fieldHits:
 		e.Hits, err = parseCount(fieldHits, value)
 	default:
-		if name == status {
-			e.Status = parseStatus(value)
-		}
+		err = s.note(e, name, value)
 		e.Attributes = append(e.Attributes, policy.Entry{Key: name, Value: value})
 	}
 	return err
-}
-
-// parseStatus gives 0 for other text, since a policy may have an attribute of its own that is called status.
-func parseStatus(text string) int {
-	code, _ := strconv.Atoi(strings.TrimSuffix(text, ".0"))
-	return code
 }
 
 func parseCount(name, text string) (uint64, error) {

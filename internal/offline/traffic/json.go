@@ -39,8 +39,10 @@ func (r *logReader) parseJSON(line string, e *Event) (err error) {
 		case name == "load" && value.IsObject():
 			e.Load, err = readLoad(value)
 		case hasKey(r.mapping, name):
+		case name == usage && value.IsObject() && r.endings:
+			err = e.readUsage(value)
 		case name == fieldAt || name == fieldDomain || name == fieldHits:
-			err = e.set(name, textOf(value), &r.clock)
+			err = r.set(e, name, textOf(value))
 		case value.Type != gjson.JSON:
 			r.addLoose(e, name, textOf(value))
 		}
@@ -54,7 +56,7 @@ func (r *logReader) parseJSON(line string, e *Event) (err error) {
 		if !value.Exists() {
 			value = root.Get(pair.Value)
 		}
-		err = cmp.Or(err, e.set(pair.Key, textOf(value), &r.clock))
+		err = cmp.Or(err, r.set(e, pair.Key, textOf(value)))
 	}
 	return err
 }

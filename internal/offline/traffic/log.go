@@ -48,7 +48,7 @@ type logReader struct {
 	lines   *table.Lines
 	mapping []policy.Entry
 	known   map[string]bool
-	clock   clock
+	setter
 	// previous is the format of the last line that had one.
 	previous format
 
@@ -76,7 +76,7 @@ func newLogReader(lines *table.Lines, first format, options Options) *logReader 
 	for _, name := range options.Known {
 		known[name] = true
 	}
-	return &logReader{lines: lines, mapping: options.Map, known: known, previous: first, uses: map[string]use{}, sources: make([]gjson.Result, len(options.Map))}
+	return &logReader{lines: lines, mapping: options.Map, known: known, setter: setter{endings: options.Endings}, previous: first, uses: map[string]use{}, sources: make([]gjson.Result, len(options.Map))}
 }
 
 func (r *logReader) Read(e *Event) error {
@@ -116,6 +116,7 @@ func (r *logReader) parse(line string, e *Event) (err error) {
 	if err = cmp.Or(err, r.takeLoose(e)); err == nil && e.At.IsZero() {
 		return errNoTime
 	}
+	e.moveToStart()
 	return err
 }
 
@@ -151,9 +152,9 @@ func (r *logReader) addLoose(e *Event, name, value string) {
 func (r *logReader) takeLoose(e *Event) (err error) {
 	for i := range r.loose {
 		if f := &r.loose[i]; f.own && !e.Explicit {
-			err = cmp.Or(err, e.set(f.Key, f.Value, &r.clock))
-		} else if f.Key == status {
-			e.Status = parseStatus(f.Value)
+			err = cmp.Or(err, r.set(e, f.Key, f.Value))
+		} else if f.own {
+			err = cmp.Or(err, r.note(e, f.Key, f.Value))
 		}
 	}
 	for i := range r.loose {
@@ -161,7 +162,7 @@ func (r *logReader) takeLoose(e *Event) (err error) {
 		case f.standsFor == "":
 		case f.standsFor == fieldAt && !e.At.IsZero(), f.standsFor == fieldHits && e.Hits != 0:
 		case f.standsFor == fieldAt, f.standsFor == fieldHits, !e.Explicit && !hasKey(e.Attributes, f.standsFor):
-			err = cmp.Or(err, e.set(f.standsFor, f.Value, &r.clock))
+			err = cmp.Or(err, r.set(e, f.standsFor, f.Value))
 		}
 	}
 	return err

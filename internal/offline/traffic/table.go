@@ -14,7 +14,7 @@ import (
 type tableReader struct {
 	rows    *table.Reader
 	columns []column
-	clock   clock
+	setter
 }
 
 // column says which field a cell gives. One cell may give several.
@@ -49,7 +49,7 @@ func newTableReader(lines *table.Lines, options Options) (Reader, error) {
 			return nil, fmt.Errorf("line %d: the header has no column %s, which --map names", rows.HeaderLine, sandbox.Printable(pair.Value))
 		}
 	}
-	return &tableReader{rows: rows, columns: findColumns(rows.Header, options), clock: clock{inTable: true}}, nil
+	return &tableReader{rows: rows, columns: findColumns(rows.Header, options), setter: setter{clock{inTable: true}, options.Endings}}, nil
 }
 
 func hasColumn(columns []column, name string) bool {
@@ -92,7 +92,7 @@ func (r *tableReader) Read(e *Event) error {
 		if fault := table.CheckIdentifier(cell); c.read && fault != nil {
 			err = cmp.Or(err, fmt.Errorf("%s %s %w", c.name, cell, fault))
 		}
-		err = cmp.Or(err, e.set(c.name, cell, &r.clock))
+		err = cmp.Or(err, r.set(e, c.name, cell))
 	}
 	if err == nil && e.At.IsZero() {
 		err = errors.New("the time is empty")
@@ -100,5 +100,6 @@ func (r *tableReader) Read(e *Event) error {
 	if err != nil {
 		return &table.LineError{Line: e.Line, Err: err}
 	}
+	e.moveToStart()
 	return nil
 }

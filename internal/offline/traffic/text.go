@@ -61,14 +61,6 @@ func (w *words) next() string {
 	}
 }
 
-// nextQuoted passes over plain words to the next quoted one.
-func (w *words) nextQuoted() string {
-	for *w != "" && !w.quoted() {
-		w.next()
-	}
-	return w.next()
-}
-
 // splitRequest reads GET /path HTTP/1.1. Both results are empty for the noise that a server logs in its place.
 func splitRequest(request string) (method, path string) {
 	method, rest, found := strings.Cut(request, " ")
@@ -83,7 +75,7 @@ func splitRequest(request string) (method, path string) {
 
 // textLine is the fields of a line in a text format. Those that the format lacks are empty.
 type textLine struct {
-	address, user, referer, userAgent, forwardedFor, requestID, authority string
+	address, user, referer, userAgent, forwardedFor, requestID, authority, duration string
 }
 
 func (r *logReader) parseText(line string, e *Event) (err error) {
@@ -103,8 +95,8 @@ func (r *logReader) parseText(line string, e *Event) (err error) {
 		t.readEnvoy(rest)
 	}
 	method, path := splitRequest(request)
-	names := [...]string{Address, "remote_user", Method, Path, status, "referer", UserAgent, forwardedFor, "x_request_id", authority}
-	values := [len(names)]string{t.address, t.user, method, path, code, t.referer, t.userAgent, t.forwardedFor, t.requestID, t.authority}
+	names := [...]string{Address, "remote_user", Method, Path, status, "referer", UserAgent, forwardedFor, "x_request_id", authority, durationMS}
+	values := [len(names)]string{t.address, t.user, method, path, code, t.referer, t.userAgent, t.forwardedFor, t.requestID, t.authority, t.duration}
 	for i, value := range values {
 		if value != "" && value != "-" {
 			r.addLoose(e, names[i], value)
@@ -115,7 +107,7 @@ func (r *logReader) parseText(line string, e *Event) (err error) {
 		if index < 0 {
 			return fmt.Errorf("a log in text has no field %s, which --map names; it has %s", sandbox.Printable(pair.Value), strings.Join(names[:], ", "))
 		}
-		err = cmp.Or(err, e.set(pair.Key, values[index], &r.clock))
+		err = cmp.Or(err, r.set(e, pair.Key, values[index]))
 	}
 	return err
 }
@@ -141,15 +133,11 @@ func (t *textLine) readCombined(before string, rest words, code string) {
 }
 
 func (t *textLine) readEnvoy(rest words) {
-	// Only Istio has a quoted field among the first four, where Envoy has its numbers.
-	for range 4 {
-		if rest.quoted() {
-			rest.next()
-			break
-		}
-		rest.next()
+	// The duration is the last word but one before X-Forwarded-For. Only Istio has a quoted field among the first four.
+	for taken, last := 0, ""; rest != "" && (taken < 4 || !rest.quoted()); taken++ {
+		t.duration, last = last, rest.next()
 	}
-	t.forwardedFor, t.userAgent, t.requestID, t.authority = rest.nextQuoted(), rest.next(), rest.next(), rest.next()
+	t.forwardedFor, t.userAgent, t.requestID, t.authority = rest.next(), rest.next(), rest.next(), rest.next()
 	// The upstream, the cluster and two local addresses come before Istio's client.
 	for range 4 {
 		rest.next()

@@ -31,8 +31,7 @@ type Event struct {
 	// Descriptors is set if the line gives them, and Attributes otherwise.
 	Attributes  []policy.Entry
 	Descriptors []policy.Descriptor
-	// Status is that of the response, or 0.
-	Status int
+	Ending
 	// Load is the protected system's from this line on, if the line tells it.
 	Load *signals.Figure
 	// Explicit is set if the attributes were written as such, and are not a log's fields.
@@ -96,6 +95,8 @@ type Options struct {
 	// Known lists attributes as the policy spells them, so that a column "Remote Address" finds its own.
 	// If there are any, a log's other fields are dropped.
 	Known []string
+	// Endings reads durations and usage. Without it, fields of those names may hold anything.
+	Endings bool
 }
 
 // NewReader tells a log from a table by its first lines. Either may be gzipped.
