@@ -1,5 +1,5 @@
 # Programs that tests use. A test whose program is missing is skipped, or fails when CI=true.
-TEST_TOOLS := redis-server envoy chromium helm prometheus promtool \
+TEST_TOOLS := redis-server envoy chromium firefox-esr helm prometheus promtool \
 	redis-server-6 redis-server-8 valkey-server nutcracker kube-apiserver etcd docker-compose
 
 PACKAGES ?= ./...

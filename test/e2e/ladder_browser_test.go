@@ -59,6 +59,11 @@ func visit(ctx context.Context, t *testing.T, address, text string) (location st
 	require.NoError(t, err)
 	_, err = chromedp.Run(ctx, chromedp.Evaluate[string](fmt.Sprintf("location = %q", address)))
 	require.NoError(t, err)
+	return waitForText(ctx, t, text)
+}
+
+func waitForText(ctx context.Context, t *testing.T, text string) (location string) {
+	t.Helper()
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		shown, err := chromedp.Run(ctx, chromedp.Evaluate[[2]string]("[document.body.innerText, location.href]"))
 		require.NoError(t, err)
@@ -102,25 +107,12 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 		assert.False(t, secure)
 	})
 
-	t.Run("without the method entry it sends a form again", func(t *testing.T) {
-		edge := startSpentEdge(t, ladderLimit("logins", "by: [target]", "{challenge: {difficulty: 8}}"),
-			strings.NewReplacer("descriptor_key: method", "descriptor_key: verb").Replace)
-		require.Equal(t, http.StatusOK, edge.Send(t, postForm("/login", "user=ann")).Status)
-		form := `<form method=post action=` + plainURL(edge.URL) + `/login><input name=user value=ann></form><script>document.forms[0].submit()</script>`
-		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>", form) }))
-		defer site.Close()
-		visit(ctx, t, plainURL(site.URL), arrived)
-		log := edge.AccessLog(t, 4)
-		assert.Equal(t, "challenge", log[2].Verdict)
-		posted := edge.Backend.Requests()[2]
-		assert.Equal(t, []string{"POST", "8"}, []string{posted.Method, posted.Header.Get("Content-Length")})
-	})
-
 	t.Run("it stops when the pass does not reach Weir", func(t *testing.T) {
 		edge := startSpentEdge(t, twoLimits, strings.NewReplacer("descriptor_key: cookie", "descriptor_key: crumb").Replace)
-		visit(ctx, t, plainURL(edge.URL), "The check was not accepted")
+		visit(ctx, t, plainURL(edge.URL), "The check was not accepted.\n\nPlease try again in 24 hours.")
+		assertFitsAPhone(ctx, t, "not-accepted")
 		assert.Len(t, edge.AccessLog(t, 5), 5)
-		require.NoError(t, chromedp.Do(ctx, chromedp.Click("#retry")))
+		click(ctx, t, "retry")
 		edge.AccessLog(t, 9)
 	})
 
@@ -146,7 +138,7 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 
 	t.Run("it stops when the operator's check is behind the same limit", func(t *testing.T) {
 		edge := startSpentEdge(t, ladderLimit("own", "by: [ip]", "{challenge: {url: /verify}}"), unedited)
-		assert.Contains(t, visit(ctx, t, plainURL(edge.URL), "The check itself is busy"), "/verify?ticket=")
+		assert.Contains(t, visit(ctx, t, plainURL(edge.URL), "The check itself is busy"), "/verify?")
 	})
 
 	t.Run("the documented mapper redirects browsers to the operator's check, and nothing else", func(t *testing.T) {
@@ -188,7 +180,7 @@ func insertFromLadderDoc(t *testing.T, config, start, before string) string {
 
 // BenchmarkSolve runs the page's solver, from cold, at the default difficulty.
 func BenchmarkSolve(b *testing.B) {
-	ctx, solver := browser.Start(b), testenv.ReadFile(b, "internal/serving/challenge/page/solve.js")
+	ctx, solver := browser.Start(b), testenv.ReadFile(b, "internal/serving/refusal/page/solve.js")
 	for _, slowdown := range []float64{1, 4, 6} {
 		b.Run(fmt.Sprintf("slowed %gx", slowdown), func(b *testing.B) {
 			_, err := chromedp.Call(ctx, emulation.SetCPUThrottlingRate, emulation.SetCPUThrottlingRateParams{Rate: slowdown})

@@ -55,6 +55,8 @@ func answerTo(d *engine.Decision) answer {
 	switch {
 	case o == nil && d.Reason == engine.ReasonDenied:
 		a.cause = blocked
+	case o == nil && d.Reason == engine.ReasonBanned:
+		a.cause = banned
 	case o == nil:
 		a.cause = tooLarge
 	case o.Limit.Hidden:

@@ -168,6 +168,16 @@ func TestAnOutageIsNotBlamedOnTheCaller(t *testing.T) {
 		"message":"The limit cannot be checked just now. Try again in 1 second.","retry_after":1}}`, body)
 }
 
+func TestARefusalThatNoLimitGaveHasItsOwnCode(t *testing.T) {
+	s := startSite(t, "deny: [{account: a}]")
+	d := s.firstStopped("account=a")
+	for reason, code := range map[string]string{engine.ReasonBanned: "banned", engine.ReasonOversized: "request_too_large"} {
+		d.Reason = reason
+		_, body := s.respond(d)
+		assert.Contains(t, body, `"code":"`+code+`"`)
+	}
+}
+
 func TestAHiddenLimitTellsOnlyTheWait(t *testing.T) {
 	for _, accept := range []string{browser, "accept=*/*"} {
 		answers := map[string]bool{}

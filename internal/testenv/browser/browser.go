@@ -1,4 +1,4 @@
-// Package browser starts headless Chromium for tests. It stands apart from
+// Package browser starts headless browsers for tests. It stands apart from
 // testenv so that only tests which need a browser compile and link chromedp.
 package browser
 

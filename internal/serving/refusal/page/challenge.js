@@ -42,8 +42,9 @@ function noteTry(count) {
   onpagehide = () => sessionStorage.setItem(TRIES, JSON.stringify([count + 1, Date.now(), here]));
 }
 
-/** @param {URL} target */
-function handOver(target) {
+/** @param {URL} target @param {number} count */
+function handOver(target, count) {
+  noteTry(count);
   // With two slashes in front, the path would name another site.
   target.searchParams.set("return", here.replace(/^\/+/, "/") + location.hash);
   location.replace(target);
@@ -59,8 +60,9 @@ function repeatRequest() {
   history.replaceState(null, "", address);
 }
 
-/** @param {string} proof */
-function carryOn(proof) {
+/** @param {string} proof @param {number} count */
+function carryOn(proof, count) {
+  noteTry(count);
   // Browsers list the oldest cookies first.
   const passes = document.cookie.match(/weir_pass_\w+=/g) || [];
   for (const old of passes.slice(0, 1 - MAX_PASSES)) setCookie(old, 0);
@@ -87,11 +89,10 @@ function start() {
   }
   if (count >= MAX_TRIES) return halt("not_accepted");
   if (check && check.origin === location.origin && check.pathname === location.pathname) return halt("check_busy");
-  noteTry(count);
   show("progress");
   show("checking");
-  if (check) handOver(check);
-  else solve(form.seed, form.difficulty, carryOn);
+  if (check) handOver(check, count);
+  else solve(form.seed, form.difficulty, (proof) => carryOn(proof, count));
 }
 
 start();
