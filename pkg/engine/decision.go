@@ -108,7 +108,10 @@ type Outcome struct {
 	// Subject is who a pass or ban on this counter is for, if HasSubject. Only a ladder has one.
 	Subject    store.ID
 	HasSubject bool
-	HasPass    bool
+	// HasPass is set if the caller has the operator's pass, or a proof of work that was needed and not yet spent.
+	HasPass bool
+	// Difficulty is the work that a challenge must ask of this caller.
+	Difficulty int
 	Charged    bool
 	Degraded   bool
 
@@ -116,6 +119,7 @@ type Outcome struct {
 	need algorithm.Amount
 	// ahead is the part of need that those earlier checks take.
 	ahead algorithm.Amount
+	challengeState
 }
 
 // Shown reports whether the caller may see the outcome's numbers. In an outage, a limit that does not count locally has none.

@@ -47,7 +47,10 @@ type Signals interface {
 // Passes checks the proof that a challenge was met.
 type Passes interface {
 	Follower
-	Valid(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) bool
+	// Find gives the call's good passes for one subject of a limit.
+	Find(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) (approved bool, proofs []Proof)
+	// Now is the time by which passes expire.
+	Now() time.Time
 }
 
 // Overrides holds what operators have set. It is asked for every call and counter, so it must be quick.
@@ -76,6 +79,7 @@ type Observer interface {
 type Engine struct {
 	options Options
 	policy  atomic.Pointer[policy.Policy]
+	broken  brokenPages
 }
 
 // New returns an engine with no policy yet.
@@ -188,7 +192,7 @@ func (e *Engine) ask(ctx context.Context, d *Decision, charge bool) error {
 		d.refuseOutright(ReasonOversized)
 		return nil
 	}
-	if err := e.options.Store.Decide(ctx, &d.checks); err != nil {
+	if err := e.decideWithPasses(ctx, d, charge); err != nil {
 		return err
 	}
 	if holds {

@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
 )
@@ -28,14 +31,25 @@ type Delay struct {
 	UpTo float64
 }
 
-// DefaultDifficulty takes a phone about a second.
-const DefaultDifficulty = 18
+// DefaultDifficulty takes a phone about a second. PhoneDifficulty, the most that it rises to by default, takes eight times that.
+const (
+	DefaultDifficulty = 18
+	PhoneDifficulty   = 21
+)
 
 // Challenge is the step that asks for a pass.
 type Challenge struct {
 	UpTo float64
-	// Difficulty is the proof of work's size in bits: each more doubles the work.
-	Difficulty int
+	// Always asks for a pass from the first call.
+	Always bool
+	// Difficulty is the size in bits of a caller's first proof of work. Each further one has a bit
+	// more, which doubles the work, up to MaxDifficulty.
+	Difficulty, MaxDifficulty int
+	// Requests is how many a proof of work buys. Spent is the rule that counts them.
+	Requests algorithm.Amount
+	Spent    algorithm.Rule
+	// Page is the room that a navigation must leave for the images and scripts that follow it.
+	Page algorithm.Amount
 	// URL is the operator's own challenge, if there is one.
 	URL string
 	// PassFor is how long a pass lasts.
@@ -64,6 +78,24 @@ func (l *Limit) Subject(counter store.ID, a *Attributes) (subject store.ID, exis
 		}
 	}
 	return counter, l.Ladder.Key != CommonKey
+}
+
+// SolvedID names the count of the proofs of work that a caller has used, on all the domain's limits.
+// If the caller is unknown, the subject stands in.
+func (d *Domain) SolvedID(subject store.ID, a *Attributes) store.ID {
+	if caller := a.Caller(d.Callers); caller != NoAttr {
+		return Digest(store.ID{}, "solved", d.Name, d.AttrName(caller), a.Value(caller))
+	}
+	return Digest(subject, "solved")
+}
+
+// CannotSolve reports whether the call is known not to be a navigation, so that no challenge page could be shown for it.
+func (a *Attributes) CannotSolve() bool { return a.Value(Accept) != "" && !a.Navigates() }
+
+// IsPagePart reports whether the call is for an image, a style sheet or the like, which no program asks for in those words.
+func (a *Attributes) IsPagePart() bool {
+	accept := a.Value(Accept)
+	return slices.ContainsFunc([]string{"image/", "text/css", "audio/", "video/"}, func(kind string) bool { return strings.HasPrefix(accept, kind) })
 }
 
 // Bans reports whether refusals count as strikes. On a common key they do not unless the policy

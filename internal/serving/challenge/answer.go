@@ -29,6 +29,8 @@ type Form struct {
 	// The proof is any text for which SHA-256(Seed + proof) starts with Difficulty zero bits.
 	Seed       string `json:"seed,omitempty"`
 	Difficulty int    `json:"difficulty,omitempty"`
+	// Requests is the most that the proof buys.
+	Requests uint64 `json:"requests,omitempty"`
 	// URL is the operator's own challenge, with the ticket in its query.
 	URL string `json:"url,omitempty"`
 }
@@ -43,17 +45,18 @@ func (g *Gate) Form(d *engine.Decision) (form Form, passable bool) {
 	}
 	target, now := d.Outcomes[leader].Limit.Ladder.Challenge.URL, g.secrets.clock()
 	var claims []claim
-	difficulty := 0
+	difficulty, requests := 0, d.Outcomes[leader].Limit.Ladder.Challenge.Requests
 	for _, o := range d.Outcomes {
 		step := o.Limit.Ladder.Challenge
 		if asks(o) && step.URL == target && len(claims) < maxGrants && !slices.ContainsFunc(claims, func(c claim) bool { return c.subject == o.Subject }) {
-			claims, difficulty = append(claims, claim{o.Subject, now.Add(passLife(step))}), max(difficulty, step.Difficulty)
+			claims = append(claims, claim{o.Subject, now.Add(passLife(step))})
+			difficulty, requests = max(difficulty, o.Difficulty), min(requests, step.Requests)
 		}
 	}
 	p := newTicket(g.secrets.signer(now), claims)
 	form = Form{Error: "challenge", Ticket: p.ticket, ExpiresIn: secondsLeft(p, now)}
 	if target == "" {
-		form.Seed, form.Difficulty = p.seed, difficulty
+		form.Seed, form.Difficulty, form.Requests = p.seed, difficulty, requests.Whole()
 	} else {
 		form.URL = link(target, p.ticket, returnPath(d.Call))
 	}

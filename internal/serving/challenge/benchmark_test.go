@@ -15,7 +15,8 @@ func BenchmarkValid(b *testing.B) {
 			attributes, valid := attributesOf(r, cookie), false
 			b.ReportAllocs()
 			for b.Loop() {
-				valid = r.gate.Valid(attributes, o.Limit, o.Subject)
+				_, proofs := r.gate.Find(attributes, o.Limit, o.Subject)
+				valid = len(proofs) > 0
 			}
 			require.Equal(b, name == "a pass", valid)
 		})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
@@ -19,7 +20,7 @@ const MaxPassLife = 30 * 24 * time.Hour
 // These bound the work that a Cookie header can cause for one limit.
 const (
 	maxPassesRead    = 32
-	maxGrantsChecked = 4
+	maxGrantsChecked = 8
 )
 
 // ErrNoPass is wrapped by each error of Issue and Approve. All of them lie in the request.
@@ -40,8 +41,11 @@ func (g *Gate) SetPolicy(next *policy.Policy) {
 	}
 }
 
-// Valid implements engine.Passes.
-func (g *Gate) Valid(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) bool {
+// Now implements engine.Passes.
+func (g *Gate) Now() time.Time { return g.secrets.clock() }
+
+// Find implements engine.Passes.
+func (g *Gate) Find(attributes *policy.Attributes, limit *policy.Limit, subject store.ID) (approved bool, proofs []engine.Proof) {
 	read, checked := 0, 0
 	for _, header := range attributes.Values(policy.Cookie) {
 		for ; read < maxPassesRead; read++ {
@@ -59,34 +63,39 @@ func (g *Gate) Valid(attributes *policy.Attributes, limit *policy.Limit, subject
 				if !candidate.hints(subject) {
 					continue
 				}
-				if g.honours(p, candidate, limit.Ladder.Challenge, subject) {
-					return true
+				approved, work := g.judge(p, candidate, limit.Ladder.Challenge, subject)
+				if approved {
+					return true, nil
+				}
+				// The step is taken as it is now, so raising the difficulty voids the passes that did less work.
+				if work >= limit.Ladder.Challenge.Difficulty {
+					proofs = append(proofs, engine.Proof{Seed: p.seed, Work: work})
 				}
 				if checked++; checked == maxGrantsChecked {
-					return false
+					return false, proofs
 				}
 			}
 		}
 	}
-	return false
+	return false, proofs
 }
 
-// honours judges by the step as it is now, so raising the difficulty voids the passes that did less work.
-func (g *Gate) honours(p pass, candidate grant, step *policy.Challenge, subject store.ID) bool {
+// judge says how a pass with a good grant was proved: by the operator's approval, or else by so many bits of work.
+func (g *Gate) judge(p pass, candidate grant, step *policy.Challenge, subject store.ID) (approved bool, work int) {
 	now := g.secrets.clock()
 	if !now.Before(candidate.expires()) {
-		return false
+		return false, 0
 	}
-	signed, proved := false, step.URL == "" && p.work() >= step.Difficulty
+	signed := false
 	// A rotation may come between a ticket and its approval, so each can have its own key.
 	for signer := range g.secrets.held().accepted(now) {
 		signed = signed || candidate.signedBy(signer, p.seed, subject)
-		proved = proved || subtle.ConstantTimeCompare([]byte(p.proof), []byte(p.approval(signer, step.URL))) == 1
-		if signed && proved {
-			return true
-		}
+		approved = approved || len(p.proof) == proofLength && subtle.ConstantTimeCompare([]byte(p.proof), []byte(p.approval(signer, step.URL))) == 1
 	}
-	return false
+	if !signed || approved || step.URL != "" {
+		return signed && approved, 0
+	}
+	return false, p.work()
 }
 
 // Issue returns a pass for the subject of an engine.Outcome. If lasts is zero, it is the limit's pass_for.

@@ -179,7 +179,7 @@ func FuzzPass(f *testing.F) {
 		f.Add(header)
 	}
 	f.Fuzz(func(t *testing.T, header string) {
-		if r.gate.Valid(attributesOf(r, header), o.Limit, o.Subject) {
+		if approved, proofs := r.gate.Find(attributesOf(r, header), o.Limit, o.Subject); approved || proofs != nil {
 			require.Contains(t, header, genuine)
 		}
 		if cookie, err := r.gate.Approve(r.engine.Policy(), "/verify", header); err == nil {

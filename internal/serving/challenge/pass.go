@@ -1,6 +1,7 @@
 // Package challenge asks callers for a pass, and checks the passes that they bring.
 //
-// Weir keeps nothing for either. A challenge hands out a ticket, which is the start of a cookie:
+// This package keeps nothing for either: the engine counts what a pass has bought. A challenge hands
+// out a ticket, which is the start of a cookie:
 //
 //	weir_pass_NAME=SEED.GRANTS.
 //

@@ -15,9 +15,12 @@ const (
 	maxDifficulty = 32
 	maxShare      = 100
 	maxStrikes    = 1_000_000
+	maxRequests   = 10_000
+	// A proof of work buys as many requests as the limit allows, within these bounds.
+	fewestDefaultRequests, mostDefaultRequests = 10, 100
 )
 
-func (c *compiler) ladder(n *yaml.Node) policy.Ladder {
+func (c *compiler) ladder(n *yaml.Node, capacity algorithm.Amount) policy.Ladder {
 	f := c.fields(n, "escalate", "delay", "challenge", "ban", "by")
 	ladder := policy.Ladder{By: c.attrs(f.get("by"), "by")}
 	if ladder.By != nil && len(ladder.By) == 0 {
@@ -29,7 +32,9 @@ func (c *compiler) ladder(n *yaml.Node) policy.Ladder {
 		reach = ladder.Delay.UpTo
 	}
 	if step := f.get("challenge"); step != nil {
-		ladder.Challenge = c.challenge(step, reach)
+		if ladder.Challenge = c.challenge(step, reach, capacity); ladder.Challenge.Always && ladder.Delay != nil {
+			c.errorf(step, "with always, the challenge comes before any delay; remove one of them")
+		}
 	}
 	if step := f.get("ban"); step != nil {
 		ladder.Ban = c.ban(step)
@@ -47,13 +52,31 @@ func (c *compiler) delay(n *yaml.Node) *policy.Delay {
 }
 
 // challenge reads the step that starts where the one before it reaches.
-func (c *compiler) challenge(n *yaml.Node, reach float64) *policy.Challenge {
-	f := c.fields(n, "challenge", "up_to", "difficulty", "url", "pass_for")
+func (c *compiler) challenge(n *yaml.Node, reach float64, capacity algorithm.Amount) *policy.Challenge {
+	f := c.fields(n, "challenge", "up_to", "always", "requests", "difficulty", "max_difficulty", "page", "url", "pass_for")
 	challenge := &policy.Challenge{
-		UpTo:       c.percentage(f.get("up_to"), "up_to", reach, maxShare, min(2*reach, maxShare)),
+		Always:     c.boolean(f.get("always"), "always", false),
 		Difficulty: c.integer(f.get("difficulty"), "difficulty", 1, maxDifficulty, policy.DefaultDifficulty),
 		URL:        c.text(f.get("url"), "url"),
 		PassFor:    c.duration(f.get("pass_for"), "pass_for", algorithm.Second, 30*algorithm.Day, 30*algorithm.Minute),
+	}
+	upTo := min(2*reach, maxShare)
+	if challenge.Always {
+		upTo = reach
+	}
+	challenge.UpTo = c.percentage(f.get("up_to"), "up_to", reach, maxShare, upTo)
+	first := challenge.Difficulty
+	challenge.MaxDifficulty = c.integer(f.get("max_difficulty"), "max_difficulty", first, maxDifficulty, max(first, min(first+3, policy.PhoneDifficulty)))
+
+	page := c.integer(f.get("page"), "page", 0, maxRequests/2, 0)
+	requests := max(int(min(capacity.Whole(), mostDefaultRequests)), fewestDefaultRequests, 2*page)
+	if requests = c.integer(f.get("requests"), "requests", 1, maxRequests, requests); requests <= page {
+		c.errorf(f.get("requests"), "a pass of %d requests would not load one page of %d; raise requests", requests, page)
+	}
+	challenge.Page, challenge.Requests = algorithm.Hits(float64(page)), algorithm.Hits(float64(requests))
+	challenge.Spent = algorithm.Rule{Kind: algorithm.SlidingLog, Window: algorithm.Window{Length: challenge.PassFor}}
+	if key := f.key("requests"); key != nil && challenge.URL != "" {
+		c.errorf(key, "requests is what a proof of work buys, and a pass from your url lasts for pass_for; remove it")
 	}
 	if at := f.get("url"); at != nil {
 		target, err := url.Parse(challenge.URL)

@@ -80,7 +80,7 @@ func (c *compiler) compileCounting(limit *policy.Limit, f fields, kind algorithm
 	onFailure := c.word(f.get("on_store_failure"), "on_store_failure", string(store.CountLocally), string(store.Allow), string(store.Refuse), string(store.Fail))
 	limit.OnFailure = cmp.Or(store.OnFailure(onFailure), limit.OnFailure)
 	if escalate := f.get("escalate"); escalate != nil {
-		limit.Ladder = c.ladder(escalate)
+		limit.Ladder = c.ladder(escalate, limit.Capacity)
 	}
 }
 
