@@ -59,6 +59,8 @@ type Decision struct {
 	Report bool
 	// Hold is the text that ends what an admitted call holds, if it holds anything.
 	Hold string
+	// SetCookie is a header for the response to an admitted call, if a signal has given one.
+	SetCookie string
 	// Ending is set if the call named a hold to end.
 	Ending Ending
 	// Degraded is set if any part was decided without the shared store.

@@ -227,7 +227,7 @@ func (d *Decision) reset(call *policy.Call) {
 	d.Hold, d.Ending, d.awaitsSignals, d.endsHold, d.needsStore = "", "", false, false, false
 	d.ShadowVerdict, d.ShadowReason = Allow, ""
 	d.Outcomes, d.checks.Checks = d.Outcomes[:0], d.checks.Checks[:0]
-	d.Statuses = zeroed(d.Statuses, len(call.Descriptors))
+	d.Statuses, d.SetCookie = zeroed(d.Statuses, len(call.Descriptors)), ""
 }
 
 // zeroed gives n zero values, in the old slice's memory if there is room.

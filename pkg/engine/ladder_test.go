@@ -269,7 +269,7 @@ func TestEveryStepTakesOneRoundTripAndAStrikeOneMore(t *testing.T) {
 	r.expect("account=a", "aad")
 	assert.EqualValues(t, 3, trips.Swap(0))
 	r.expect("account=a", "c")
-	assert.EqualValues(t, 2, trips.Swap(0))
+	assert.EqualValues(t, 3, trips.Swap(0), "a challenge also looks up its difficulty")
 	r.expect("account=a"+pass, "aaa")
 	assert.EqualValues(t, 3, trips.Swap(0))
 	r.expect("account=a"+pass, "r")

@@ -21,6 +21,9 @@ func (r *reply) headers(d *engine.Decision, options *Options) {
 	if d.Domain != nil && d.Domain.Headers && !d.Report {
 		r.rateLimitHeaders(d)
 	}
+	if d.SetCookie != "" {
+		header(r, fieldResponseHeaders, "Set-Cookie", d.SetCookie)
+	}
 	switch {
 	case d.Verdict == engine.Allow || options.Shadow:
 	case d.Verdict == engine.Delay:
