@@ -275,11 +275,14 @@ spec:
                   if not request.actions[1] then send(request, "action", policy.page) end
                   for _, action in ipairs(request.actions) do
                     if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                    request.llm = request.llm or action.llm
                   end
+                  -- The usage of a compressed answer cannot be read.
+                  if request.llm then headers:remove("accept-encoding") end
 
                   local from_body
                   for _, source in ipairs(sources_of(request.actions)) do
-                    if source.kind == "field" or source.kind == "body" then
+                    if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                       from_body = from_body or {}
                       from_body[#from_body + 1] = source
                     else
@@ -290,6 +293,7 @@ spec:
                   read_body(request, from_body)
                   for _, source in ipairs(from_body) do read(request, source) end
                 end
+            clear_route_cache: false
     - type: type.googleapis.com/envoy.config.listener.v3.Listener
       name: default/eg/http
       operation:
@@ -327,7 +331,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -341,7 +345,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -364,7 +368,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -378,7 +382,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -653,11 +657,14 @@ spec:
                   if not request.actions[1] then send(request, "action", policy.page) end
                   for _, action in ipairs(request.actions) do
                     if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                    request.llm = request.llm or action.llm
                   end
+                  -- The usage of a compressed answer cannot be read.
+                  if request.llm then headers:remove("accept-encoding") end
 
                   local from_body
                   for _, source in ipairs(sources_of(request.actions)) do
-                    if source.kind == "field" or source.kind == "body" then
+                    if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                       from_body = from_body or {}
                       from_body[#from_body + 1] = source
                     else
@@ -668,6 +675,7 @@ spec:
                   read_body(request, from_body)
                   for _, source in ipairs(from_body) do read(request, source) end
                 end
+            clear_route_cache: false
     - type: type.googleapis.com/envoy.config.listener.v3.Listener
       name: tcp-80
       operation:
@@ -705,7 +713,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -719,7 +727,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -742,7 +750,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -756,7 +764,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]

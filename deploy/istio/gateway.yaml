@@ -221,11 +221,14 @@ spec:
                   if not request.actions[1] then send(request, "action", policy.page) end
                   for _, action in ipairs(request.actions) do
                     if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                    request.llm = request.llm or action.llm
                   end
+                  -- The usage of a compressed answer cannot be read.
+                  if request.llm then headers:remove("accept-encoding") end
 
                   local from_body
                   for _, source in ipairs(sources_of(request.actions)) do
-                    if source.kind == "field" or source.kind == "body" then
+                    if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                       from_body = from_body or {}
                       from_body[#from_body + 1] = source
                     else
@@ -236,6 +239,7 @@ spec:
                   read_body(request, from_body)
                   for _, source in ipairs(from_body) do read(request, source) end
                 end
+            clear_route_cache: false
     - applyTo: HTTP_FILTER
       match:
         context: GATEWAY
@@ -277,7 +281,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -291,7 +295,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -316,7 +320,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -330,7 +334,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7bedf33c"
+                      descriptor_value: "1ce20e05"
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]

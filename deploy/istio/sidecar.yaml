@@ -123,7 +123,7 @@ spec:
 
                 ---- address
 
-                local IPV4_MAPPED = "00000000000000000000ffff"
+                local IPV4_MAPPED, NAT64 = "00000000000000000000ffff", "0064ff9b0000000000000000"
 
                 local function ipv4_hex(text)
                   local parts = {text:match("^(%d+)%.(%d+)%.(%d+)%.(%d+)$")}
@@ -160,6 +160,7 @@ spec:
                   text = text:match("^%[(.*)%]:%d+$") or text:match("^([%d.]+):%d+$") or text
                   local ipv4 = ipv4_hex(text)
                   local hex = ipv4 and IPV4_MAPPED .. ipv4 or ipv6_hex(text)
+                  if hex and hex:sub(1, 24) == NAT64 then hex = IPV4_MAPPED .. hex:sub(25) end
                   return hex and {text = text, hex = hex}
                 end
 
@@ -265,11 +266,14 @@ spec:
                   if not request.actions[1] then send(request, "action", policy.page) end
                   for _, action in ipairs(request.actions) do
                     if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                    request.llm = request.llm or action.llm
                   end
+                  -- The usage of a compressed answer cannot be read.
+                  if request.llm then headers:remove("accept-encoding") end
 
                   local from_body
                   for _, source in ipairs(sources_of(request.actions)) do
-                    if source.kind == "field" or source.kind == "body" then
+                    if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                       from_body = from_body or {}
                       from_body[#from_body + 1] = source
                     else
@@ -280,6 +284,7 @@ spec:
                   read_body(request, from_body)
                   for _, source in ipairs(from_body) do read(request, source) end
                 end
+            clear_route_cache: false
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_INBOUND
@@ -322,7 +327,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7e788cf6"
+                      descriptor_value: a699fc9e
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -335,7 +340,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7e788cf6"
+                      descriptor_value: a699fc9e
                       descriptor_key: weir_config
                       expect_match: true
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -363,7 +368,7 @@ spec:
             rate_limits:
               - actions:
                   - header_value_match:
-                      descriptor_value: "7e788cf6"
+                      descriptor_value: a699fc9e
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]
@@ -376,7 +381,7 @@ spec:
               - actions:
                   - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                   - header_value_match:
-                      descriptor_value: "7e788cf6"
+                      descriptor_value: a699fc9e
                       descriptor_key: weir_config
                       expect_match: false
                       headers: [{name: x-weir-flood, present_match: true}]

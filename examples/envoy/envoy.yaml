@@ -55,7 +55,7 @@ static_resources:
                         - {match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}
                   request_headers_to_remove: [x-envoy-fault-delay-request, x-weir-flood]
                 http_filters:
-                  - # Verifies a token. A bad one is not refused: its request is anonymous.
+                  - # Verifies a token. Unless the policy requires one, a request with a bad one is anonymous.
                     name: weir.jwt
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.jwt_authn.v3.JwtAuthentication
@@ -446,9 +446,10 @@ static_resources:
                           end
 
                           -- A scanner and not a decoder: it builds nothing, and sees every one of a repeated key.
+                          -- It gives the number of documents, of which some servers read only the first.
                           local function parse_json(fields, text, at)
                             -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
-                            local name, names, objects, depth, at_key = "", {}, {}, 0, false
+                            local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
                             while at <= #text do
                               local byte, last = text:byte(at), at
                               local kind = BYTE_KINDS[byte]
@@ -471,6 +472,7 @@ static_resources:
                               elseif kind == "close" then
                                 assert(depth > 0)
                                 name, depth, at_key = names[depth], depth - 1, false
+                                if depth == 0 then documents = documents + 1 end
                               elseif kind ~= "skip" then
                                 -- Lenient parsers take comments, single quotes and bare keys.
                                 assert(kind == "literal" and not at_key)
@@ -480,6 +482,7 @@ static_resources:
                               at = last + 1
                             end
                             assert(depth == 0)
+                            return documents
                           end
 
                           ---- multipart
@@ -581,7 +584,8 @@ static_resources:
                             end
                             attach(request)
                             send(request, "body.wait", false)
-                            return size <= policy.max_body and table.concat(chunks) or nil
+                            request.overlong = size > policy.max_body
+                            return not request.overlong and table.concat(chunks) or nil
                           end
 
                           -- Gives the body, "" if there is none, or nil if it cannot be read.
@@ -724,11 +728,14 @@ static_resources:
                             if not request.actions[1] then send(request, "action", policy.page) end
                             for _, action in ipairs(request.actions) do
                               if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                              request.llm = request.llm or action.llm
                             end
+                            -- The usage of a compressed answer cannot be read.
+                            if request.llm then headers:remove("accept-encoding") end
 
                             local from_body
                             for _, source in ipairs(sources_of(request.actions)) do
-                              if source.kind == "field" or source.kind == "body" then
+                              if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                                 from_body = from_body or {}
                                 from_body[#from_body + 1] = source
                               else
@@ -739,6 +746,7 @@ static_resources:
                             read_body(request, from_body)
                             for _, source in ipairs(from_body) do read(request, source) end
                           end
+                      clear_route_cache: false
                   - # Authorizes nothing, and calls nobody. It holds a request of unknown length while the script reads it.
                     name: weir.wait_for_body
                     typed_config:
@@ -774,7 +782,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: d94b26f4
+                                descriptor_value: c7e4afe7
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -790,7 +798,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: d94b26f4
+                                descriptor_value: c7e4afe7
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -814,7 +822,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: d94b26f4
+                                descriptor_value: c7e4afe7
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -830,7 +838,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: d94b26f4
+                                descriptor_value: c7e4afe7
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]

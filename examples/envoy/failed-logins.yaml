@@ -323,9 +323,10 @@ static_resources:
                           end
 
                           -- A scanner and not a decoder: it builds nothing, and sees every one of a repeated key.
+                          -- It gives the number of documents, of which some servers read only the first.
                           local function parse_json(fields, text, at)
                             -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
-                            local name, names, objects, depth, at_key = "", {}, {}, 0, false
+                            local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
                             while at <= #text do
                               local byte, last = text:byte(at), at
                               local kind = BYTE_KINDS[byte]
@@ -348,6 +349,7 @@ static_resources:
                               elseif kind == "close" then
                                 assert(depth > 0)
                                 name, depth, at_key = names[depth], depth - 1, false
+                                if depth == 0 then documents = documents + 1 end
                               elseif kind ~= "skip" then
                                 -- Lenient parsers take comments, single quotes and bare keys.
                                 assert(kind == "literal" and not at_key)
@@ -357,6 +359,7 @@ static_resources:
                               at = last + 1
                             end
                             assert(depth == 0)
+                            return documents
                           end
 
                           ---- multipart
@@ -414,7 +417,8 @@ static_resources:
                             end
                             attach(request)
                             send(request, "body.wait", false)
-                            return size <= policy.max_body and table.concat(chunks) or nil
+                            request.overlong = size > policy.max_body
+                            return not request.overlong and table.concat(chunks) or nil
                           end
 
                           -- Gives the body, "" if there is none, or nil if it cannot be read.
@@ -557,11 +561,14 @@ static_resources:
                             if not request.actions[1] then send(request, "action", policy.page) end
                             for _, action in ipairs(request.actions) do
                               if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                              request.llm = request.llm or action.llm
                             end
+                            -- The usage of a compressed answer cannot be read.
+                            if request.llm then headers:remove("accept-encoding") end
 
                             local from_body
                             for _, source in ipairs(sources_of(request.actions)) do
-                              if source.kind == "field" or source.kind == "body" then
+                              if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
                                 from_body = from_body or {}
                                 from_body[#from_body + 1] = source
                               else
@@ -572,6 +579,7 @@ static_resources:
                             read_body(request, from_body)
                             for _, source in ipairs(from_body) do read(request, source) end
                           end
+                      clear_route_cache: false
                   - # Authorizes nothing, and calls nobody. It holds a request of unknown length while the script reads it.
                     name: weir.wait_for_body
                     typed_config:
@@ -607,7 +615,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: "2b95a0f7"
+                                descriptor_value: "51071c40"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -619,7 +627,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: "2b95a0f7"
+                                descriptor_value: "51071c40"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -636,7 +644,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: "2b95a0f7"
+                                descriptor_value: "51071c40"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -648,7 +656,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: "2b95a0f7"
+                                descriptor_value: "51071c40"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -668,7 +676,7 @@ static_resources:
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.2}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.3}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.4}]}, skip_if_absent: true}}
-                          # Sent after the answer, and only for the statuses that it names.
+                          # Sent when the request has ended, unless an entry that it needs has no value.
                           apply_on_stream_done: true
                   - name: envoy.filters.http.router
                     typed_config:

@@ -1,129 +1,1107 @@
-# Envoy in front of a model server, charging each account for the tokens that its answers used.
-# docs/recipes.md explains it. The ports are those of envoy.yaml.
+# Asks Weir about each request, in domain "models". Needs Envoy 1.36 or later.
+# Do not edit this: change the policy, and run
 #
-#   weir serve --policy examples/policies/tokens.yaml
-#   envoy -c examples/envoy/tokens.yaml
+#   weir envoy --policy examples/policies/tokens.yaml
 
 static_resources:
   listeners:
-    - name: models
-      address:
-        socket_address: {address: 127.0.0.1, port_value: 10000}
-      # A JSON answer is held whole while its usage is read. A larger one becomes a 500.
-      per_connection_buffer_limit_bytes: 16777216
+    - name: edge
+      address: {socket_address: {address: 127.0.0.1, port_value: 10000}}
       filter_chains:
         - filters:
             - name: envoy.filters.network.http_connection_manager
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
-                stat_prefix: models
-                use_remote_address: true
-
+                stat_prefix: edge
                 route_config:
-                  # The usage of a compressed answer cannot be read, and would go uncharged.
-                  request_headers_to_remove: [accept-encoding]
-                  virtual_hosts:
-                    - name: models
-                      domains: ["*"]
-                      routes:
-                        - match: {prefix: /}
-                          route: {cluster: backend, timeout: 600s}
-
-                      # hits_addend works only here, and not in a route's own rate_limits.
-                      typed_per_filter_config:
-                        envoy.filters.http.ratelimit:
-                          "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimitPerRoute
-                          rate_limits:
-                            # Before the request: is anything left?
-                            - actions:
-                                - metadata:
-                                    descriptor_key: account
-                                    metadata_key: {key: envoy.filters.http.jwt_authn, path: [{key: verified}, {key: sub}]}
-                                    # Tokens with no subject share one budget, and do not escape it.
-                                    default_value: no-subject
-
-                            # After the answer: what it cost. Envoy comes here for refused requests too,
-                            # but they have no usage, and a descriptor with no hits_addend is dropped.
-                            - apply_on_stream_done: true
-                              hits_addend: {format: "%DYNAMIC_METADATA(weir:tokens)%"}
-                              actions:
-                                - generic_key: {descriptor_key: report, descriptor_value: tokens}
-                                - metadata:
-                                    descriptor_key: account
-                                    metadata_key: {key: envoy.filters.http.jwt_authn, path: [{key: verified}, {key: sub}]}
-                                    default_value: no-subject
-
+                  virtual_hosts: [{name: application, domains: ["*"], routes: [{match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}]}]
+                  request_headers_to_remove: [x-weir-flood]
                 http_filters:
-                  - name: envoy.filters.http.jwt_authn
+                  - # Verifies a token. Unless the policy requires one, a request with a bad one is anonymous.
+                    name: weir.jwt
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.jwt_authn.v3.JwtAuthentication
                       providers:
-                        accounts:
-                          # DEMO ONLY. This key is public, so anyone can forge an account. Replace issuer
-                          # and local_jwks with your identity provider's issuer, audiences and remote_jwks.
-                          issuer: https://insecure-demo.invalid
+                        weir:
+                          # DEMO ONLY. This key is public, so anyone can forge an account. Name your own in request.jwt.
+                          issuer: "https://insecure-demo.invalid"
                           local_jwks:
                             inline_string: '{"keys": [{"kty": "oct", "alg": "HS256", "kid": "PUBLIC-DEMO-KEY", "k": "UFVCTElDLURFTU8tS0VZLWFueW9uZS1jYW4tZm9yZ2UtYW4tYWNjb3VudA"}]}'
-                          payload_in_metadata: verified
                           forward: true
-                      rules:
-                        - match: {prefix: /}
-                          requires: {provider_name: accounts}
+                          from_headers: [{name: authorization, value_prefix: "Bearer "}]
+                          payload_in_metadata: weir
+                          jwt_cache_config: {}
+                      rules: [{match: {prefix: "/"}, requires: {provider_name: weir}}]
+                  - # Finds the action and the attributes. Only the table at its top comes from the policy.
+                    name: weir.read
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          local policy = {
+                            page = "page", missing = "(missing)", unreadable = "(unreadable)",
+                            max_values = 4, max_body = 16777216,
+                            strip = {},
+                            issuer = "https://insecure-demo.invalid",
+                            attributes = {
+                              {attribute = "account", kind = "claim", "sub"},
+                            },
+                            actions = {
+                              {
+                                name = "model",
+                                attributes = {{attribute = "model", kind = "field", "model"}, {attribute = "max_tokens", kind = "llm", "max_tokens"}, {attribute = "input_tokens", kind = "llm", "input_tokens"}, {attribute = "choices", kind = "llm", "choices"}},
+                                llm = "openai",
+                              },
+                            },
+                          }
 
-                  - name: envoy.filters.http.ratelimit
+                          ---- readers
+
+                          local NONE = {}
+
+                          local function decode_byte(hex) return string.char(tonumber(hex, 16)) end
+
+                          local function unescape(text)
+                            if not text:find("%", 1, true) then return text end
+                            return (text:gsub("%%(%x%x)", decode_byte))
+                          end
+
+                          -- Each reader calls found(value) for every value that one of a source's names has.
+                          local readers = {}
+
+                          function readers.value(_, value, found) found(value) end
+
+                          function readers.header(request, name, found)
+                            local headers = request.headers
+                            for i = 0, headers:getNumValues(name) - 1 do
+                              local value = headers:getAtIndex(name, i)
+                              -- "Bearer" has many spellings, and each would be a new caller.
+                              found(name == "authorization" and value:match("^%a+%s+(.*)") or value)
+                            end
+                          end
+
+                          function readers.host(request, _, found) found(request.host) end
+
+                          function readers.path(request, _, found) found(request.path) end
+
+                          -- Leaves a value where the rate limit filters' descriptors look for it.
+                          local function send(request, key, value) request.metadata:set("weir", key, value) end
+
+                          -- Envoy's objects go dead whenever the script waits, so this is called again after it has.
+                          local function attach(request)
+                            request.headers, request.metadata = request.handle:headers(), request.handle:streamInfo():dynamicMetadata()
+                          end
+
+                          ---- actions
+
+                          -- Cuts a path at slashes and backslashes, cleans each segment, and leaves out the empty ones.
+                          local function resolve_dots(path, clean)
+                            local stack, segments = {}, {}
+                            for segment in (path .. "/"):gmatch("([^/\\]*)[/\\]") do
+                              segment = clean(segment)
+                              if segment == ".." then
+                                stack[#stack] = nil
+                              elseif segment ~= "." then
+                                stack[#stack + 1] = segment
+                              end
+                            end
+                            for _, segment in ipairs(stack) do
+                              if segment ~= "" then segments[#segments + 1] = segment end
+                            end
+                            return segments
+                          end
+
+                          local function without_parameters(segment) return segment:match("^[%z\1- ]*([^;]*)"):match("^.*[!-\255]") or "" end
+
+                          -- Some servers take an escaped slash for a slash and drop ;parameters and outer spaces. Such a path is read both ways.
+                          local function path_readings(path)
+                            local plain = resolve_dots(path, unescape)
+                            if not path:find("[%%;]") then return {plain} end
+                            return {plain, resolve_dots(table.concat(plain, "/"), without_parameters)}
+                          end
+
+                          -- A glob is the text between its stars. None of it is a Lua pattern.
+                          local function fits(glob, text)
+                            if #glob == 1 then return glob[1] == text end
+                            local at, stop = #glob[1] + 1, #text - #glob[#glob]
+                            if at - 1 > stop or text:sub(1, at - 1) ~= glob[1] or text:sub(stop + 1) ~= glob[#glob] then return false end
+                            for i = 2, #glob - 1 do
+                              local first, last = text:find(glob[i], at, true)
+                              if not first or last > stop then return false end
+                              at = last + 1
+                            end
+                            return true
+                          end
+
+                          -- Frameworks ignore what follows the name in sms.json or sms;v=1.
+                          local function has_suffix_after(glob, segment)
+                            return #glob == 1 and segment:sub(1, #glob[1]) == glob[1] and segment:find("^[^%w_-]", #glob[1] + 1) ~= nil
+                          end
+
+                          local function path_fits(pattern, segments)
+                            if #segments > #pattern and not pattern.open then return false end
+                            for i, glob in ipairs(pattern) do
+                              local segment = (segments[i] or ""):lower()
+                              if not fits(glob, segment) and not (i == #pattern and has_suffix_after(glob, segment)) then return false end
+                            end
+                            return true
+                          end
+
+                          local function any_fits(patterns, test, subject)
+                            if not patterns then return true end
+                            for _, pattern in ipairs(patterns) do
+                              if test(pattern, subject) then return true end
+                            end
+                            return false
+                          end
+
+                          -- The words that the actions' paths start with, or nil if one could start with any.
+                          local function first_words()
+                            local words = {}
+                            for _, action in ipairs(policy.actions) do
+                              for _, pattern in ipairs(action.paths or {{}}) do
+                                if not pattern[1] or #pattern[1] > 1 then return nil end
+                                words[pattern[1][1]:match("^[%w_-]*")] = true
+                              end
+                            end
+                            return words
+                          end
+                          local FIRST_WORDS = first_words()
+
+                          -- Most requests are pages, which a path with no tricks in it shows at once.
+                          local function is_surely_page(path)
+                            local word = FIRST_WORDS and not path:find("[%%;]") and path:match("^/([%w_-]+)")
+                            return word and not FIRST_WORDS[word:lower()] and not path:find("..", 1, true)
+                          end
+
+                          local function find_actions(request)
+                            if is_surely_page(request.path) then return NONE end
+                            local actions, method = {}, request.headers:get(":method"):upper()
+                            for _, segments in ipairs(path_readings(request.path)) do
+                              for _, action in ipairs(policy.actions) do
+                                if any_fits(action.paths, path_fits, segments) and any_fits(action.hosts, fits, request.host)
+                                    and (not action.methods or action.methods[method]) then
+                                  if action ~= actions[1] then actions[#actions + 1] = action end
+                                  break
+                                end
+                              end
+                            end
+                            return actions
+                          end
+
+                          function readers.segment(request, number, found)
+                            for _, segments in ipairs(path_readings(request.path)) do found(segments[tonumber(number)]) end
+                          end
+
+                          ---- verified
+
+                          local function found_each(value, found)
+                            if type(value) == "table" then
+                              for _, item in ipairs(value) do found_each(item, found) end
+                            elseif type(value) == "number" and value % 1 == 0 then
+                              found(string.format("%.0f", value))
+                            elseif value ~= nil then
+                              found(tostring(value))
+                            end
+                          end
+
+                          -- A name with dots is a key of its own, as a URL is, or else a way into nested objects.
+                          local function look_up(object, name)
+                            if object[name] ~= nil then return object[name] end
+                            for key in name:gmatch("[^.]+") do
+                              if type(object) ~= "table" then return nil end
+                              object = object[key]
+                            end
+                            return object
+                          end
+
+                          -- Each JWT filter, a mesh's too, leaves the claims that it has verified under a key of its own.
+                          function readers.claim(request, name, found)
+                            local tokens = request.metadata:get("envoy.filters.http.jwt_authn")
+                            if not tokens then return end
+                            for _, claims in pairs(tokens) do
+                              if type(claims) == "table" and (not policy.issuer or claims.iss == policy.issuer) then
+                                found_each(look_up(claims, name), found)
+                              end
+                            end
+                          end
+
+                          function readers.metadata(request, name, found)
+                            found_each(look_up(request.metadata:get("envoy.filters.http.ext_authz") or NONE, name), found)
+                          end
+
+                          function readers.peer(request, part, found)
+                            local tls = request.handle:streamInfo():downstreamSslConnection()
+                            if not tls then return end
+                            if part == "uri" then found_each(tls:uriSanPeerCertificate(), found) end
+                            if part == "dns" then found_each(tls:dnsSansPeerCertificate(), found) end
+                            if part == "subject" then found(tls:subjectPeerCertificate()) end
+                          end
+
+                          ---- fields
+
+                          -- Past these bounds a request is unreadable. They keep the work small for any body.
+                          local MAX_NAMES, MAX_NAME_BYTES, MAX_VALUE_BYTES = 1000, 256, 1024
+                          -- Letters that Go, Java or .NET take for s, k and i when they ignore case.
+                          local FOLDED = {["\197\191"] = "s", ["\226\132\170"] = "k", ["\196\176"] = "i", ["\196\177"] = "i"}
+
+                          -- One spelling for all that some framework reads as one field: To, to[] and to[0]; user[email] and user.email.
+                          local function canonical(name)
+                            name = name:lower()
+                            if name:find("^%w+$") then return name end
+                            name = name:match("^%Z*"):gsub("[\194-\244][\128-\191]+", FOLDED):gsub("%[%d*%]", ""):gsub("[^%w\128-\255]+", ".")
+                            return (name:gsub("^%.", ""):gsub("%.$", ""))
+                          end
+
+                          -- Fields gathers the values of the wanted names, and keeps nothing else.
+                          local Fields = {}
+                          Fields.__index = Fields
+
+                          function Fields.new(names)
+                            local fields = setmetatable({values = {}, parents = {}, names = 0}, Fields)
+                            for _, name in ipairs(names) do
+                              name = canonical(name)
+                              fields.values[name] = {}
+                              for dot in name:gmatch("()%.") do fields.parents[name:sub(1, dot - 1)] = true end
+                            end
+                            return fields
+                          end
+
+                          function Fields:name(text, decode)
+                            self.names = self.names + 1
+                            assert(self.names <= MAX_NAMES and #text <= MAX_NAME_BYTES)
+                            return canonical(decode(text))
+                          end
+
+                          function Fields:add(name, text, decode)
+                            if self.values[name] then table.insert(self.values[name], #text > MAX_VALUE_BYTES and policy.unreadable or decode(text)) end
+                          end
+
+                          -- A parser raises an error where an application might find a value that it cannot.
+                          function Fields:read(parse, ...)
+                            if not pcall(parse, self, ...) then self.unreadable = true end
+                          end
+
+                          function Fields:each(name, found)
+                            for _, value in ipairs(self.values[canonical(name)]) do found(value) end
+                            if self.unreadable then found(policy.unreadable) end
+                          end
+
+                          local function decode_form(text) return unescape((text:gsub("%+", " "))) end
+
+                          local function parse_form(fields, text)
+                            for pair, separator in text:gmatch("([^&;]+)(;?)") do
+                              local name, value = pair:match("^([^=]*)=?(.*)$")
+                              name = fields:name(name, decode_form)
+                              fields:add(name, value, decode_form)
+                              -- To some servers a semicolon ends the value, and to others it is part of it.
+                              if separator == ";" then fields:add(name, policy.unreadable, tostring) end
+                            end
+                          end
+
+                          local function query_of(request) return (request.headers:get(":path") or ""):match("%?(.*)") or "" end
+
+                          function readers.query(request, name, found)
+                            local fields = Fields.new({name})
+                            fields:read(parse_form, query_of(request))
+                            fields:each(name, found)
+                          end
+
+                          ---- json
+
+                          local MAX_DEPTH = 64
+                          local QUOTE, BACKSLASH, COMMA = ('"\\,'):byte(1, 3)
+                          local ESCAPES = {b = "\b", f = "\f", n = "\n", r = "\r", t = "\t"}
+                          local BYTE_KINDS = {}
+                          for kind, bytes in pairs({
+                            skip = " \t\r\n:", object = "{", array = "[", close = "}]", literal = "0123456789+-.Eaeflnrstu",
+                          }) do
+                            for i = 1, #bytes do BYTE_KINDS[bytes:byte(i)] = kind end
+                          end
+
+                          local function utf8(code)
+                            if code < 0x80 then return string.char(code) end
+                            local tail, room = "", 0x40
+                            repeat
+                              tail, code, room = string.char(0x80 + code % 0x40) .. tail, math.floor(code / 0x40), room / 2
+                            until code < room
+                            return string.char(0x100 - 2 * room + code) .. tail
+                          end
+
+                          local function decode_string(text)
+                            local high
+                            return (text:gsub("\\(.)(%x?%x?%x?%x?)", function(mark, hex)
+                              if mark ~= "u" then return (ESCAPES[mark] or mark) .. hex end
+                              assert(#hex == 4)
+                              local code = tonumber(hex, 16)
+                              if code >= 0xD800 and code < 0xDC00 then
+                                high = code
+                                return ""
+                              end
+                              if high and code >= 0xDC00 and code < 0xE000 then code = 0x10000 + (high - 0xD800) * 0x400 + code - 0xDC00 end
+                              return utf8(code)
+                            end))
+                          end
+
+                          -- 5e2 and 500.0 are 500. A plain integer keeps all its digits.
+                          local function decode_literal(text)
+                            if text == "null" then return "" end
+                            local number = not text:find("^%-?%d+$") and tonumber(text)
+                            return number and string.format("%.15g", number) or text
+                          end
+
+                          -- Finds the closing quote of the string that opens at a place.
+                          local function string_end(text, at)
+                            while true do
+                              at = text:find('"', at + 1, true)
+                              if not at then return nil end
+                              local before = at - 1
+                              while text:byte(before) == BACKSLASH do before = before - 1 end
+                              if (at - before) % 2 == 1 then return at end
+                            end
+                          end
+
+                          -- A scanner and not a decoder: it builds nothing, and sees every one of a repeated key.
+                          -- It gives the number of documents, of which some servers read only the first.
+                          local function parse_json(fields, text, at)
+                            -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
+                            local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
+                            while at <= #text do
+                              local byte, last = text:byte(at), at
+                              local kind = BYTE_KINDS[byte]
+                              if byte == QUOTE then
+                                last = assert(string_end(text, at))
+                                if at_key then
+                                  local parent = names[depth]
+                                  name = (parent == "" or fields.parents[parent]) and fields:name(text:sub(at + 1, last - 1), decode_string) or false
+                                  if name and parent ~= "" then name = parent .. "." .. name end
+                                  at_key = false
+                                elseif fields.values[name] then
+                                  fields:add(name, text:sub(at + 1, last - 1), decode_string)
+                                end
+                              elseif byte == COMMA then
+                                name, at_key = names[depth], objects[depth]
+                              elseif kind == "object" or kind == "array" then
+                                depth, at_key = depth + 1, kind == "object"
+                                assert(depth <= MAX_DEPTH)
+                                names[depth], objects[depth] = name, at_key
+                              elseif kind == "close" then
+                                assert(depth > 0)
+                                name, depth, at_key = names[depth], depth - 1, false
+                                if depth == 0 then documents = documents + 1 end
+                              elseif kind ~= "skip" then
+                                -- Lenient parsers take comments, single quotes and bare keys.
+                                assert(kind == "literal" and not at_key)
+                                while BYTE_KINDS[text:byte(last + 1)] == "literal" do last = last + 1 end
+                                if fields.values[name] then fields:add(name, text:sub(at, last), decode_literal) end
+                              end
+                              at = last + 1
+                            end
+                            assert(depth == 0)
+                            return documents
+                          end
+
+                          ---- multipart
+
+                          local MAX_PART_HEADER_BYTES = 4096
+
+                          local function decode_part_name(text) return unescape((text:gsub("\\", ""))) end
+
+                          local function parse_part(fields, part)
+                            local head, start = part:sub(1, MAX_PART_HEADER_BYTES):match("^[ \t]*\r?(\n.-)\n\r?\n()")
+                            head = assert(head):lower()
+                            local encoding = head:match("content%-transfer%-encoding:%s*(%S*)")
+                            local plain = not head:find("utf%-[137]") and (not encoding or encoding == "binary" or encoding:find("^[78]bit$"))
+                            local value, named = part:sub(start, part:sub(-1) == "\r" and -2 or -1), false
+                            -- Servers differ on which of several names they take, and on name*= with its own character set.
+                            assert(not head:find("[^%w]name%*"))
+                            for at in head:gmatch("[^%w]name%s*=%s*()") do
+                              local name = head:match('^"(.-[^\\])"', at) or head:match("^[^;\r\n]*", at)
+                              fields:add(fields:name(name, decode_part_name), plain and value or policy.unreadable, tostring)
+                              named = true
+                            end
+                            assert(named)
+                          end
+
+                          local function parse_multipart(fields, text, content_type)
+                            local _, boundaries = content_type:lower():gsub("boundary", "")
+                            local at = assert(content_type:lower():match(";%s*boundary=()"))
+                            local boundary = content_type:match('^"([^"\\]+)"', at) or assert(content_type:match("^[^;,%s]+", at))
+                            -- A browser's boundary has the word in it. Any more of them, and servers could take another.
+                            assert(#boundary <= 70 and boundaries == 1 + select(2, boundary:lower():gsub("boundary", "")))
+                            local delimiter = "--" .. boundary
+                            local _, last = assert(text:find(delimiter, 1, true))
+                            while text:sub(last + 1, last + 2) ~= "--" do
+                              local first, next_last = assert(text:find(delimiter, last + 1, true))
+                              assert(text:sub(first - 1, first - 1) == "\n")
+                              parse_part(fields, text:sub(last + 1, first - 2))
+                              last = next_last
+                            end
+                            assert(not text:find("%S", last + 3))
+                          end
+
+                          ---- body
+
+                          local PLAIN_CHARSETS = {["utf-8"] = true, utf8 = true, ["us-ascii"] = true, ["iso-8859-1"] = true, ["windows-1252"] = true}
+
+                          -- Lua's own buffering answers 413 past Envoy's limit. So a body of unknown length is copied as it
+                          -- passes, while the filter weir.wait_for_body keeps the request from Weir.
+                          local function copy_chunks(request)
+                            local chunks, size = {}, 0
+                            send(request, "body.wait", true)
+                            for chunk in request.handle:bodyChunks() do
+                              size = size + chunk:length()
+                              if size > policy.max_body then break end
+                              chunks[#chunks + 1] = chunk:getBytes(0, chunk:length())
+                            end
+                            attach(request)
+                            send(request, "body.wait", false)
+                            request.overlong = size > policy.max_body
+                            return not request.overlong and table.concat(chunks) or nil
+                          end
+
+                          -- Gives the body, "" if there is none, or nil if it cannot be read.
+                          local function receive_body(request, sources)
+                            local headers = request.headers
+                            local length = tonumber(headers:get("content-length") or "")
+                            if length == 0 then return "" end
+                            if (headers:get("content-encoding") or "identity"):lower() ~= "identity" then return nil end
+                            if length then
+                              local buffer = length <= policy.max_body and request.handle:body()
+                              attach(request)
+                              return buffer and buffer:getBytes(0, buffer:length()) or nil
+                            end
+                            -- The caller on a two-way stream waits for the answer before it ends the body.
+                            if headers:get("upgrade") then return headers:get(":method") == "GET" and "" or nil end
+                            local media = headers:get("content-type") or ""
+                            if media:find("^application/grpc") or media:find("^application/connect") then return nil end
+                            for _, source in ipairs(sources) do send(request, source.attribute, policy.unreadable) end
+                            local body = copy_chunks(request)
+                            for _, source in ipairs(sources) do send(request, source.attribute, "") end
+                            return body
+                          end
+
+                          -- Applications often ignore the content type, so a body is read as each thing that it could be.
+                          local function parse_body(fields, body, content_type)
+                            local media = content_type:lower()
+                            local json = body:match("^%s*()[{[]") or body:match("^\239\187\191%s*()[{[]")
+                            local multipart = media:find("multipart/", 1, true)
+                            local form = media:find("x-www-form-urlencoded", 1, true) or media == "" and not json
+                            if json then fields:read(parse_json, body, json) end
+                            if multipart then fields:read(parse_multipart, body, content_type) end
+                            if form and (not json or body:find("[&;]")) then fields:read(parse_form, body) end
+                            assert(json or multipart or form and not body:find("^%s*[/#<]") and not body:find("%z"))
+                            for charset in media:gmatch('charset%s*=%s*"?([%w_-]*)') do assert(PLAIN_CHARSETS[charset]) end
+                          end
+
+                          local function read_body(request, sources)
+                            request.body = receive_body(request, sources)
+                            local names = {}
+                            for _, source in ipairs(sources) do
+                              for _, name in ipairs(source.kind == "field" and source or {}) do names[#names + 1] = name end
+                            end
+                            if #names == 0 then return end
+                            local fields = Fields.new(names)
+                            fields:read(parse_form, query_of(request))
+                            if not request.body then
+                              fields.unreadable = true
+                            elseif request.body ~= "" then
+                              fields:read(parse_body, request.body, request.headers:get("content-type") or "")
+                            end
+                            request.fields = fields
+                          end
+
+                          function readers.field(request, name, found) request.fields:each(name, found) end
+
+                          local VIEWS = {GET = true, HEAD = true, OPTIONS = true}
+
+                          -- To fetch a form is not to leave its fields out, unless the action names that method.
+                          local function only_views(request)
+                            for _, action in ipairs(request.actions) do
+                              if action.methods then return false end
+                            end
+                            return VIEWS[request.headers:get(":method")] and request.body == ""
+                          end
+
+                          ---- usage
+
+                          -- Envoy drops a report of more hits than this.
+                          local MAX_HITS = 1e9
+                          local OPEN, CLOSE, CLOSE_LIST, COLON, ZERO, NINE = ("{}]:09"):byte(1, 6)
+                          -- Longer strings are no key that matters.
+                          local MAX_KEY_BYTES = 32
+                          -- The keys of generated text, and the objects at the top of an event that hold them.
+                          local TEXT_KEYS = {
+                            content = true, text = true, delta = true, arguments = true, refusal = true,
+                            reasoning = true, reasoning_content = true, thinking = true, partial_json = true,
+                          }
+                          local TEXT_PARENTS = {choices = true, delta = true}
+
+                          -- Leaves what the reports will say. A partial count is a lower bound, so Weir keeps an estimate that is more.
+                          local function send_usage(exchange, input, output, partial)
+                            local reports = input + output > 0 or not partial
+                            send(exchange, "usage.report", reports and "tokens" or "")
+                            send(exchange, "usage.in", math.min(input, MAX_HITS))
+                            send(exchange, "usage.out", math.min(output, MAX_HITS))
+                            send(exchange, "usage.partial", reports and partial and "true" or "")
+                          end
+
+                          -- A Meter follows a JSON answer, or the JSON of a stream's events, in whatever pieces they come. It keeps none of the text.
+                          -- It goes by the structure, since an answer may echo a "usage" that the client wrote.
+                          local Meter = {}
+                          Meter.__index = Meter
+
+                          function Meter.new() return setmetatable({depth = 0, keys = {}, usage = {}, pieces = 0, bytes = 0}, Meter) end
+
+                          function Meter:end_string()
+                            local key = self.keys[self.depth]
+                            if self.in_value and self.length > 0 and TEXT_KEYS[key] and TEXT_PARENTS[self.keys[1]] then
+                              self.pieces, self.bytes, self.final = self.pieces + 1, self.bytes + self.length, false
+                            end
+                            self.last_string, self.text, self.in_value = self.text, nil, false
+                          end
+
+                          function Meter:end_number()
+                            local keys, depth = self.keys, self.depth
+                            if keys[depth - 1] == "usage" and (depth == 2 or depth == 3 and (keys[1] == "response" or keys[1] == "message")) then
+                              self.usage[keys[depth] or ""] = self.number
+                              -- Anthropic's first event, under "message", tells only the input.
+                              self.has_totals = self.has_totals or keys[1] ~= "message"
+                            end
+                            self.number = nil
+                          end
+
+                          function Meter:end_event()
+                            -- Some servers give a running count beside each choice.
+                            if self.has_totals then self.counted, self.final = true, not self.has_choice end
+                            self.has_totals, self.has_choice = false, false
+                          end
+
+                          -- Reads on in a string, and gives the place of its closing quote, or one past the end.
+                          function Meter:read_string(chunk, first)
+                            local at = self.escaped and first + 1 or first
+                            while at <= #chunk do
+                              local byte = chunk:byte(at)
+                              if byte == QUOTE then break end
+                              at = at + (byte == BACKSLASH and 2 or 1)
+                            end
+                            self.escaped, at = at > #chunk + 1, math.min(at, #chunk + 1)
+                            self.length = self.length + at - first
+                            self.text = self.length <= MAX_KEY_BYTES and self.text .. chunk:sub(first, at - 1) or ""
+                            if at <= #chunk then self:end_string() end
+                            return at
+                          end
+
+                          function Meter:read(chunk)
+                            local at = self.text and chunk ~= "" and self:read_string(chunk, 1) + 1 or 1
+                            while at <= #chunk do
+                              local byte = chunk:byte(at)
+                              local digit = byte >= ZERO and byte <= NINE
+                              if self.number and not digit then self:end_number() end
+                              if byte == OPEN then
+                                self.has_choice = self.has_choice or self.depth == 1 and self.keys[1] == "choices"
+                                self.depth, self.in_value = self.depth + 1, false
+                                if self.depth <= MAX_DEPTH then self.keys[self.depth] = nil end
+                              elseif self.depth == 0 then
+                                -- Between events. OpenAI's last is [DONE], at which clients hang up.
+                                if byte == CLOSE_LIST then self.final = self.counted end
+                              elseif digit then
+                                if self.in_value or self.number then self.number, self.in_value = (self.number or 0) * 10 + byte - ZERO, false end
+                              elseif byte == QUOTE then
+                                self.text, self.length = "", 0
+                                at = self:read_string(chunk, at + 1)
+                              elseif byte == COLON then
+                                self.in_value = true
+                                if self.depth <= MAX_DEPTH then self.keys[self.depth] = self.last_string end
+                              elseif byte == COMMA then
+                                self.in_value = false
+                              elseif byte == CLOSE then
+                                self.depth = self.depth - 1
+                                if self.depth == 0 then self:end_event() end
+                              end
+                              at = at + 1
+                            end
+                          end
+
+                          -- The tokens that the server has stated. Either may be nil.
+                          function Meter:stated()
+                            local usage = self.usage
+                            local input, output = usage.prompt_tokens, usage.completion_tokens or usage.output_tokens
+                            if not input and usage.input_tokens then
+                              input = usage.input_tokens + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+                            end
+                            -- Some servers count reasoning only in the total.
+                            if usage.total_tokens then return input or 0, math.max(output or 0, usage.total_tokens - (input or 0)) end
+                            return input, output
+                          end
+
+                          function Meter:report(exchange)
+                            local input, output = self:stated()
+                            if self.final and input then return send_usage(exchange, input, output or 0, false) end
+                            if exchange.failed then return end
+                            -- Each piece of text is a token at least, and few tokens are longer than eight bytes.
+                            send_usage(exchange, input or exchange.estimated_input, math.max(output or 0, self.pieces, math.floor(self.bytes / 8)), true)
+                          end
+
+                          -- Each chunk goes on to the client as soon as it has been read.
+                          function envoy_on_response(handle)
+                            local exchange = {handle = handle}
+                            attach(exchange)
+                            exchange.estimated_input = (exchange.metadata:get("weir") or NONE)["usage.in"]
+                            if not exchange.estimated_input then return end
+                            local status = tonumber(exchange.headers:get(":status"))
+                            -- A refusal or an error is charged only what it says that it used.
+                            exchange.failed = status >= 400
+                            if exchange.failed then send_usage(exchange, 0, 0, true) end
+                            if status == 101 or (exchange.headers:get("content-encoding") or "identity") ~= "identity" then return end
+
+                            local meter = Meter.new()
+                            for chunk in handle:bodyChunks() do
+                              meter:read(chunk:getBytes(0, chunk:length()))
+                              attach(exchange)
+                              meter:report(exchange)
+                            end
+                            attach(exchange)
+                            meter.final = meter.counted
+                            meter:report(exchange)
+                          end
+
+                          ---- estimate
+
+                          -- The fields in which some server takes a bound on its output, and those that ask for several answers.
+                          local BOUNDS = {"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "max_tokens_to_sample", "n_predict"}
+                          local COUNTS = {"n", "best_of"}
+                          -- The bounds that an endpoint obeys. One that it ignores must not lower the estimate.
+                          local OBEYED = {
+                            anthropic = {other = {"max_tokens"}},
+                            openai = {responses = {"max_output_tokens"}, completions = {"max_tokens"}, other = {"max_tokens", "max_completion_tokens"}},
+                          }
+                          local NO_OUTPUT = {embeddings = true, rerank = true}
+                          -- An image or a file costs far fewer tokens than its base64 would as text.
+                          local ATTACHMENT_TOKENS, ATTACHMENT_FIELDS = 2000, {'"url"', '"image_url"', '"data"', '"file_data"'}
+                          local LARGEST_NUMBER = 1e15
+
+                          -- Words take a token for about four bytes. Digits, punctuation and other scripts take more.
+                          local BYTE_TOKENS = {}
+                          for byte = 0, 255 do BYTE_TOKENS[byte] = string.char(byte):find("[A-Za-z \t\r\n]") and 0.25 or 0.5 end
+
+                          local function text_tokens(text, first, last)
+                            local tokens = 0
+                            for at = first, last do tokens = tokens + BYTE_TOKENS[text:byte(at)] end
+                            return tokens
+                          end
+
+                          local function is_encoded(head) return head:find("^data:.*;base64,") or #head == 256 and not head:find("[^%w+/\\]") end
+
+                          local function input_tokens(request)
+                            local body = request.body
+                            if not body then
+                              -- It is too long to read, or compressed, which takes text to about a byte for each token.
+                              local length = tonumber(request.headers:get("content-length") or "") or request.overlong and policy.max_body or 0
+                              return request.headers:get("content-encoding") and length or length / 4
+                            end
+                            if request.fields and not request.fields.unreadable and body:find("^%-%-") then return ATTACHMENT_TOKENS end
+                            local tokens = text_tokens(body, 1, #body)
+                            for _, field in ipairs(ATTACHMENT_FIELDS) do
+                              local _, at = body:find(field, 1, true)
+                              while at do
+                                local quote = body:match('^%s*:%s*()"', at + 1)
+                                local last = quote and string_end(body, quote)
+                                if last and is_encoded(body:sub(quote + 1, math.min(quote + 256, last - 1))) then
+                                  tokens = tokens - text_tokens(body, quote + 1, last - 1) + ATTACHMENT_TOKENS
+                                end
+                                _, at = body:find(field, (last or at) + 1, true)
+                              end
+                            end
+                            return tokens
+                          end
+
+                          -- Reads the top of a JSON body. Beside the values under any spelling, it notes the exact names, and counts the prompts.
+                          local function read_settings(body)
+                            local fields, start = Fields.new({"prompt", unpack(COUNTS)}), body and (body:match("^%s*(){") or body:match("^\239\187\191%s*(){"))
+                            for _, name in ipairs(BOUNDS) do fields.values[canonical(name)] = {} end
+                            fields.spelled, fields.prompts = {}, 0
+                            function fields:name(text, decode)
+                              local name = Fields.name(self, text, decode)
+                              self.spelled[decode(text)] = true
+                              return self.values[name] and name or "other"
+                            end
+                            function fields:add(name, text, decode)
+                              if name ~= "prompt" then
+                                assert(#self.values[name] < MAX_NAMES)
+                                Fields.add(self, name, text, decode)
+                              elseif decode == decode_string then
+                                self.prompts = self.prompts + 1
+                              end
+                            end
+                            local parsed, documents = pcall(parse_json, fields, body, start)
+                            fields.unreadable = not parsed or documents ~= 1
+                            return fields
+                          end
+
+                          -- The largest value of some fields, or 0, and whether any is not a count.
+                          local function largest(fields, names)
+                            local most, odd = 0, false
+                            for _, name in ipairs(names) do
+                              local values = fields.values[canonical(name)]
+                              for _, value in ipairs(values) do
+                                local number = tonumber(value)
+                                if number and number >= 1 then
+                                  most = math.max(most, math.min(number, LARGEST_NUMBER))
+                                elseif value ~= "" or #values > 1 then
+                                  odd = true
+                                end
+                              end
+                            end
+                            return most, odd
+                          end
+
+                          -- The last word of a path that has only one reading, or nil.
+                          local function endpoint_of(path)
+                            local readings = path_readings(path)
+                            if #readings > 1 then return nil end
+                            local segments = readings[1]
+                            local word = (segments[#segments] or ""):lower():match("^%a*")
+                            return word == "completions" and (segments[#segments - 1] or ""):lower() == "chat" and "chat" or word
+                          end
+
+                          local function is_bounded(fields, obeyed)
+                            for _, name in ipairs(obeyed) do
+                              if fields.spelled[name] and largest(fields, {name}) > 0 then return true end
+                            end
+                            return false
+                          end
+
+                          -- An output that has no sure bound is also sent as unreadable, for which Weir takes the limit's default if that is more.
+                          local function estimate(request)
+                            local fields, endpoint, obeyed = read_settings(request.body), endpoint_of(request.path), OBEYED[request.llm]
+                            local most, odd = largest(fields, BOUNDS)
+                            local max_tokens = {most}
+                            if NO_OUTPUT[endpoint] or only_views(request) and not request.headers:get("upgrade") then
+                              max_tokens = {1}
+                            elseif odd or fields.unreadable or most > 0 and not (endpoint and is_bounded(fields, obeyed[endpoint] or obeyed.other)) then
+                              max_tokens = {policy.unreadable, most}
+                            end
+                            local choices = math.max(largest(fields, COUNTS), 1) * math.max(fields.prompts, 1)
+                            return {max_tokens = max_tokens, input_tokens = {math.ceil(input_tokens(request))}, choices = {choices > 1 and choices or nil}}
+                          end
+
+                          function readers.llm(request, name, found)
+                            if not request.estimate then
+                              request.estimate = estimate(request)
+                              -- This stands if the client hangs up before any answer.
+                              send_usage(request, request.estimate.input_tokens[1], 0, true)
+                            end
+                            for _, value in ipairs(request.estimate[name]) do
+                              if value ~= 0 then found(type(value) == "number" and string.format("%.0f", math.ceil(value)) or value) end
+                            end
+                          end
+
+                          ---- request
+
+                          -- Keeps an attribute's different values. Of too many, the last stays, since applications take the first or the last.
+                          local function keep(values, value)
+                            for _, known in ipairs(values) do
+                              if known == value then return end
+                            end
+                            if #values < policy.max_values then
+                              values[#values + 1] = value
+                            else
+                              values[#values - 1], values[#values] = policy.unreadable, value
+                            end
+                          end
+
+                          local function send_values(request, attribute, values)
+                            for i, value in ipairs(values) do send(request, i == 1 and attribute or attribute .. "." .. i, value) end
+                            if #values > 1 then send(request, "action.repeated", request.actions[1] and request.actions[1].name or policy.page) end
+                          end
+
+                          -- What a source has yielded so far. No reader waits, so one list serves every request.
+                          local yielded = {}
+
+                          local function found(value)
+                            if value and value ~= "" then yielded[#yielded + 1] = value end
+                          end
+
+                          local function read(request, source)
+                            yielded = yielded[1] and {} or yielded
+                            for i = 1, #source do readers[source.kind](request, source[i], found) end
+                            if not yielded[1] and source.kind == "field" and not only_views(request) then found(policy.missing) end
+                            if not yielded[1] then return end
+                            -- Two actions may each give the attribute.
+                            request.values = request.values or {}
+                            local values = request.values[source.attribute] or {}
+                            for _, value in ipairs(yielded) do
+                              -- Envoy cuts metadata at a zero byte, as only some applications do.
+                              if value:find("\0", 1, true) then value = source.kind == "body" and value:gsub("%z", " ") or policy.unreadable end
+                              keep(values, value)
+                            end
+                            request.values[source.attribute] = values
+                            send_values(request, source.attribute, values)
+                          end
+
+                          local function sources_of(actions)
+                            if not actions[1] then return policy.attributes end
+                            local sources, names = {}, {}
+                            for _, source in ipairs(policy.attributes) do
+                              local wanted = true
+                              for _, action in ipairs(actions) do wanted = wanted and not (action.without and action.without[source.attribute]) end
+                              if wanted then sources[#sources + 1] = source end
+                            end
+                            for i, action in ipairs(actions) do
+                              for _, source in ipairs(action.attributes or {}) do sources[#sources + 1] = source end
+                              names[i] = action.name
+                            end
+                            names.attribute, names.kind = "action", "value"
+                            table.insert(sources, 1, names)
+                            return sources
+                          end
+
+                          function envoy_on_request(handle)
+                            local request = {handle = handle, headers = false, metadata = false, path = false, actions = NONE}
+                            attach(request)
+                            local headers = request.headers
+                            -- The fault filter obeys the first such header, so a client's own would cancel its delay.
+                            for _, name in ipairs(policy.strip) do
+                              if headers:get(name) then headers:remove(name) end
+                            end
+
+                            request.path = (headers:get(":path") or ""):match("^[^?#]*")
+                            if policy.reads_host then
+                              request.host = (headers:get(":authority") or ""):lower():gsub(":%d*$", ""):gsub("%.$", "")
+                            end
+                            if policy.actions then request.actions = find_actions(request) end
+                            if not request.actions[1] then send(request, "action", policy.page) end
+                            for _, action in ipairs(request.actions) do
+                              if action.reports then send(request, "action.reports." .. action.name, action.name) end
+                              request.llm = request.llm or action.llm
+                            end
+                            -- The usage of a compressed answer cannot be read.
+                            if request.llm then headers:remove("accept-encoding") end
+
+                            local from_body
+                            for _, source in ipairs(sources_of(request.actions)) do
+                              if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
+                                from_body = from_body or {}
+                                from_body[#from_body + 1] = source
+                              else
+                                read(request, source)
+                              end
+                            end
+                            if not from_body then return end
+                            read_body(request, from_body)
+                            for _, source in ipairs(from_body) do read(request, source) end
+                          end
+                      clear_route_cache: false
+                  - # Authorizes nothing, and calls nobody. It holds a request of unknown length while the script reads it.
+                    name: weir.wait_for_body
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                      http_service: {server_uri: {uri: "http://nowhere.invalid", cluster: weir-no-such-cluster, timeout: 1s}}
+                      failure_mode_allow: true
+                      with_request_body: {max_request_bytes: 16777217, allow_partial_message: true}
+                      filter_enabled_metadata: {filter: weir, path: [{key: body.wait}], value: {bool_match: true}}
+                      stat_prefix: weir_wait_for_body
+                      charge_cluster_response_stats: false
+                  - # Refuses nothing. It marks what one address sends past this rate.
+                    name: weir.mark_flood
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+                      stat_prefix: weir_flood
+                      token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}
+                      filter_enabled: {default_value: {numerator: 100}}
+                      request_headers_to_add_when_not_enforced: [{header: {key: x-weir-flood, value: "true"}}]
+                      descriptors: [{entries: [{key: masked_remote_address}], token_bucket: {max_tokens: 500, tokens_per_fill: 100, fill_interval: 1s}}]
+                      always_consume_default_token_bucket: false
+                      rate_limits: [{actions: [{masked_remote_address: {v6_prefix_mask_len: 64}}]}]
+                      max_dynamic_descriptors: 10000
+                  - # Asks Weir about marked requests, and refuses them if it cannot answer.
+                    name: weir.ask_flood
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+                      domain: models
+                      timeout: 5s
+                      failure_mode_deny: true
+                      rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir-flood}}, transport_api_version: V3}
+                      status_on_error: {code: TooManyRequests}
+                      stat_prefix: weir_flood
+                      rate_limits:
+                        - actions:
+                            - header_value_match:
+                                descriptor_value: "06a2630e"
+                                descriptor_key: weir_config
+                                expect_match: true
+                                headers: [{name: x-weir-flood, present_match: true}]
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                            - {remote_address: {}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: max_tokens, metadata_key: {key: weir, path: [{key: max_tokens}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: input_tokens, metadata_key: {key: weir, path: [{key: input_tokens}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: choices, metadata_key: {key: weir, path: [{key: choices}]}, skip_if_absent: true}}
+                            - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                            - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+                        - actions:
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                            - header_value_match:
+                                descriptor_value: "06a2630e"
+                                descriptor_key: weir_config
+                                expect_match: true
+                                headers: [{name: x-weir-flood, present_match: true}]
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: max_tokens, metadata_key: {key: weir, path: [{key: max_tokens.2}]}, skip_if_absent: true}}
+                            - metadata: {descriptor_key: input_tokens, metadata_key: {key: weir, path: [{key: input_tokens.2}]}, skip_if_absent: true}
+                            - {metadata: {descriptor_key: choices, metadata_key: {key: weir, path: [{key: choices.2}]}, skip_if_absent: true}}
+                  - # Asks Weir about other requests, and lets them pass if it cannot answer.
+                    name: weir.ask
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
                       domain: models
                       timeout: 0.25s
-                      rate_limit_service:
-                        transport_api_version: V3
-                        grpc_service: {envoy_grpc: {cluster_name: weir}}
-
-                  # Reads usage.total_tokens from a JSON answer.
-                  - name: envoy.filters.http.json_to_metadata
-                    typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.json_to_metadata.v3.JsonToMetadata
-                      response_rules:
-                        allow_content_types_regex: {regex: '(?i)application/json.*'}
-                        rules:
-                          - selectors: [{key: usage}, {key: total_tokens}]
-                            on_present: {metadata_namespace: weir, key: tokens, type: NUMBER}
-
-                  # The same from a streamed answer, which is not held back. The last usage counts.
-                  - name: envoy.filters.http.sse_to_metadata
-                    typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.sse_to_metadata.v3.SseToMetadata
-                      response_rules:
-                        content_parser:
-                          name: envoy.content_parsers.json
-                          typed_config:
-                            "@type": type.googleapis.com/envoy.extensions.content_parsers.json.v3.JsonContentParser
-                            rules:
-                              - rule:
-                                  selectors: [{key: usage}, {key: total_tokens}]
-                                  on_present: {metadata_namespace: weir, key: tokens, type: NUMBER}
-
+                      rate_limit_service: {grpc_service: {envoy_grpc: {cluster_name: weir}}, transport_api_version: V3}
+                      rate_limits:
+                        - actions:
+                            - header_value_match:
+                                descriptor_value: "06a2630e"
+                                descriptor_key: weir_config
+                                expect_match: false
+                                headers: [{name: x-weir-flood, present_match: true}]
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}, default_value: page}}
+                            - {remote_address: {}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: max_tokens, metadata_key: {key: weir, path: [{key: max_tokens}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: input_tokens, metadata_key: {key: weir, path: [{key: input_tokens}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: choices, metadata_key: {key: weir, path: [{key: choices}]}, skip_if_absent: true}}
+                            - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
+                            - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
+                        - actions:
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
+                            - header_value_match:
+                                descriptor_value: "06a2630e"
+                                descriptor_key: weir_config
+                                expect_match: false
+                                headers: [{name: x-weir-flood, present_match: true}]
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: max_tokens, metadata_key: {key: weir, path: [{key: max_tokens.2}]}, skip_if_absent: true}}
+                            - metadata: {descriptor_key: input_tokens, metadata_key: {key: weir, path: [{key: input_tokens.2}]}, skip_if_absent: true}
+                            - {metadata: {descriptor_key: choices, metadata_key: {key: weir, path: [{key: choices.2}]}, skip_if_absent: true}}
+                        - actions:
+                            - {metadata: {descriptor_key: report, metadata_key: {key: weir, path: [{key: usage.report}]}}}
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}}}
+                            - {generic_key: {descriptor_value: in, descriptor_key: kind}}
+                            - {remote_address: {}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.4}]}, skip_if_absent: true}}
+                          hits_addend: {format: "%DYNAMIC_METADATA(weir:usage.in)%"}
+                          # Sent when the request has ended, unless an entry that it needs has no value.
+                          apply_on_stream_done: true
+                        - actions:
+                            - {metadata: {descriptor_key: report, metadata_key: {key: weir, path: [{key: usage.report}]}}}
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action}]}}}
+                            - {generic_key: {descriptor_value: out, descriptor_key: kind}}
+                            - {remote_address: {}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: model, metadata_key: {key: weir, path: [{key: model.4}]}, skip_if_absent: true}}
+                          hits_addend: {format: "%DYNAMIC_METADATA(weir:usage.out)%"}
+                          # Sent when the request has ended, unless an entry that it needs has no value.
+                          apply_on_stream_done: true
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
-
+                stream_idle_timeout: 600s
+                access_log:
+                  - name: envoy.access_loggers.stdout
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+                      log_format:
+                        json_format:
+                          action: "%DYNAMIC_METADATA(weir:action)%%METADATA(ROUTE:weir:action)%"
+                          attributes:
+                            account: "%DYNAMIC_METADATA(weir:account)%"
+                            choices: "%DYNAMIC_METADATA(weir:choices)%"
+                            input_tokens: "%DYNAMIC_METADATA(weir:input_tokens)%"
+                            max_tokens: "%DYNAMIC_METADATA(weir:max_tokens)%"
+                            model: "%DYNAMIC_METADATA(weir:model)%"
+                          client: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
+                          duration_ms: "%DURATION%"
+                          flags: "%RESPONSE_FLAGS%"
+                          host: "%REQ(:AUTHORITY)%"
+                          limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%"
+                          method: "%REQ(:METHOD)%"
+                          path: "%PATH(NQ)%"
+                          status: "%RESPONSE_CODE%"
+                          time: "%START_TIME%"
+                          usage:
+                            in: "%DYNAMIC_METADATA(weir:usage.in)%"
+                            out: "%DYNAMIC_METADATA(weir:usage.out)%"
+                            partial: "%DYNAMIC_METADATA(weir:usage.partial)%"
+                          verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
+                        omit_empty_values: true
+                use_remote_address: true
+                upgrade_configs: [{upgrade_type: websocket}]
+                normalize_path: true
+      per_connection_buffer_limit_bytes: 16777216
   clusters:
     - name: weir
       type: STRICT_DNS
-      dns_lookup_family: V4_PREFERRED
+      connect_timeout: 1s
+      load_assignment:
+        cluster_name: weir
+        endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8081}}}}]}]
+      health_checks:
+        - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+      circuit_breakers: {thresholds: [{max_pending_requests: 100000, max_requests: 100000}]}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
           explicit_http_config: {http2_protocol_options: {}}
-      circuit_breakers:
-        thresholds: [{max_requests: 100000, max_pending_requests: 100000}]
+      dns_lookup_family: V4_PREFERRED
+      common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
+      ignore_health_on_host_removal: true
+    - name: weir-flood
+      type: STRICT_DNS
+      connect_timeout: 1s
       load_assignment:
-        cluster_name: weir
+        cluster_name: weir-flood
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8081}}}}]}]
-
+      health_checks:
+        - {timeout: 1s, interval: 1s, unhealthy_threshold: 2, healthy_threshold: 1, grpc_health_check: {}, no_traffic_interval: 1s}
+      circuit_breakers: {thresholds: [{max_connections: 1, max_pending_requests: 512, max_requests: 100000}]}
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 16}}
+      dns_lookup_family: V4_PREFERRED
+      common_lb_config: {healthy_panic_threshold: {value: 1}, update_merge_window: 0s}
+      ignore_health_on_host_removal: true
     - name: backend
       type: STRICT_DNS
-      dns_lookup_family: V4_PREFERRED
+      connect_timeout: 1s
       load_assignment:
         cluster_name: backend
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9000}}}}]}]
+      dns_lookup_family: V4_PREFERRED
+admin: {address: {socket_address: {address: 127.0.0.1, port_value: 9901}}}

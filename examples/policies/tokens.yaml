@@ -1,5 +1,15 @@
-# Model tokens, charged after each answer. examples/envoy/tokens.yaml sends the calls.
+# Model tokens, charged after each answer. examples/envoy/tokens.yaml is what `weir envoy` prints for it.
+# `weir init llm` writes a policy that also holds an estimate while each request runs.
 domain: models
+
+request:
+  # DEMO ONLY. This key is public, so anyone can forge an account. Name your identity provider's issuer, audiences and keys.
+  jwt: {issuer: https://insecure-demo.invalid, jwks: demo-jwks.json, required: true}
+  max_body_kib: 16384
+  attributes:
+    account: {claim: sub}
+  actions:
+    model: {llm: openai}
 
 limits:
   - name: tokens-an-hour
@@ -21,3 +31,8 @@ limits:
     per: 1m
     algorithm: token_bucket
     burst: 10
+
+  # Tokens with no subject share one account's limits, and do not escape them.
+  - {name: no-subject-tokens-an-hour, unless: {account: "*"}, by: [], counts: tokens, limit: 100000, per: 1h}
+  - {name: no-subject-tokens-a-month, unless: {account: "*"}, by: [], counts: tokens, limit: 2000000, per: month}
+  - {name: no-subject-requests, unless: {account: "*"}, by: [], limit: 60, per: 1m, algorithm: token_bucket, burst: 10}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -129,11 +130,12 @@ func (e *Engine) findHold(ctx context.Context, d *Decision) bool {
 // settle ends the call's hold, and charges its reports.
 func (e *Engine) settle(ctx context.Context, d *Decision) error {
 	e.prepareChecks(d, true)
-	status, _ := strconv.Atoi(d.Attributes().Value(d.Domain.Holds.Status))
-	replaced := func(limit *policy.Limit) bool {
-		return status >= http.StatusBadRequest || slices.Contains(d.matcher.Reports(), limit.Counts)
+	standing := d.standingEstimates()
+	if len(standing) > 0 {
+		d.matcher.Matches = slices.DeleteFunc(d.matcher.Matches, func(m policy.Match) bool { return slices.Contains(standing, m.Limit) })
+		e.prepareChecks(d, true)
 	}
-	settlement := d.ticket.settlement(&d.checks, replaced)
+	settlement := d.ticket.settlement(&d.checks, func(limit *policy.Limit) bool { return d.replacesEstimate(limit) && !slices.Contains(standing, limit) })
 	if err := e.options.Store.Settle(ctx, settlement); err != nil {
 		return err
 	}
@@ -142,6 +144,36 @@ func (e *Engine) settle(ctx context.Context, d *Decision) error {
 	}
 	d.conclude()
 	return nil
+}
+
+// replacesEstimate reports whether the call that ends a hold tells what the request cost a limit.
+func (d *Decision) replacesEstimate(limit *policy.Limit) bool {
+	status, _ := strconv.Atoi(d.Attributes().Value(d.Domain.Holds.Status))
+	// An answer that is not reported as a failure was none.
+	if action, failures := strings.CutPrefix(limit.Counts, policy.FailedPrefix); failures &&
+		(status > 0 || slices.Contains(d.matcher.Reports(), policy.SucceededPrefix+action)) {
+		return true
+	}
+	return status >= http.StatusBadRequest || slices.Contains(d.matcher.Reports(), limit.Counts)
+}
+
+// standingEstimates lists the limits whose estimate covers a partial report, and so stays charged in its place.
+func (d *Decision) standingEstimates() (limits []*policy.Limit) {
+	if d.Attributes().Value(d.Domain.Holds.Partial) != "true" {
+		return nil
+	}
+	for _, h := range d.ticket.held {
+		var reported algorithm.Amount
+		for i := range d.Outcomes {
+			if o := &d.Outcomes[i]; o.ID == h.id {
+				reported += o.Cost
+			}
+		}
+		if h.limit != nil && h.limit.Reserves() && h.charged && reported <= h.cost && slices.Contains(d.matcher.Reports(), h.limit.Counts) {
+			limits = append(limits, h.limit)
+		}
+	}
+	return limits
 }
 
 // settlement frees the slots, and takes back the estimates of the limits that replaced selects. The others stay charged.

@@ -120,7 +120,7 @@ func (f *Factor) dearest(a *Attributes, known Attr, value string) float64 {
 		case table.Complete || len(table.Rows) == 0:
 			product *= table.extreme(true)
 		default:
-			product *= slices.MaxFunc(table.Rows, func(a, b Row) int { return cmp.Compare(a.Number, b.Number) }).Number
+			product *= table.largestRow()
 		}
 	}
 	return product
@@ -139,4 +139,8 @@ func (f *Factor) leastPositive() float64 {
 		product *= least
 	}
 	return product
+}
+
+func (t *Table) largestRow() float64 {
+	return slices.MaxFunc(t.Rows, func(a, b Row) int { return cmp.Compare(a.Number, b.Number) }).Number
 }

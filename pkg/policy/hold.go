@@ -18,6 +18,8 @@ const (
 	HoldIDKey = "hold_id"
 	// StatusKey is the upstream's HTTP status, in the call that ends a hold.
 	StatusKey = "status"
+	// PartialKey is "true" in that call if its reports are lower bounds, which replace only a smaller estimate.
+	PartialKey = "partial"
 )
 
 // What a proxy sends of a model's tokens.
@@ -25,8 +27,10 @@ const (
 	TokensReport = "tokens"
 	// InputTokensKey is the estimate of a request's input, which every reserve of tokens adds to its own.
 	InputTokensKey = "input_tokens"
-	// KindKey tells the kinds of token apart in reports. InputKind is that of the input.
-	KindKey, InputKind = "kind", "in"
+	// ChoicesKey is how many answers a request asks for, each of which may take the whole estimate of the output.
+	ChoicesKey = "choices"
+	// KindKey tells the kinds of token apart in reports.
+	KindKey, InputKind, OutputKind = "kind", "in", "out"
 )
 
 // DefaultHoldFor is how long a hold lasts that nobody ends.
@@ -44,9 +48,9 @@ type Hold struct {
 
 // Reserve says how a call's hits are estimated.
 type Reserve struct {
-	// From and Input may be NoAttr.
-	From, Input Attr
-	Default     float64
+	// Any of the attributes may be NoAttr.
+	From, Input, Choices Attr
+	Default              float64
 }
 
 // NewHold returns a hold of a slot, or of an estimate.
@@ -59,7 +63,7 @@ func NewHold(lasts algorithm.Millis, reserve *Reserve) *Hold {
 
 // Holds is what a domain needs to end its holds.
 type Holds struct {
-	End, ID, Status Attr
+	End, ID, Status, Partial Attr
 	// Limits lists those that hold.
 	Limits []*Limit
 }
@@ -67,7 +71,7 @@ type Holds struct {
 func (d *Domain) findHolds() {
 	holding := slices.DeleteFunc(slices.Clone(d.Limits), func(l *Limit) bool { return l.Hold == nil })
 	if len(holding) > 0 {
-		d.Holds = &Holds{End: d.AddAttr(HoldKey), ID: d.AddAttr(HoldIDKey), Status: d.AddAttr(StatusKey), Limits: holding}
+		d.Holds = &Holds{End: d.AddAttr(HoldKey), ID: d.AddAttr(HoldIDKey), Status: d.AddAttr(StatusKey), Partial: d.AddAttr(PartialKey), Limits: holding}
 		d.MakePrivate(d.Holds.End)
 	}
 }
@@ -85,6 +89,7 @@ func HeldID(counter store.ID) store.ID { return Digest(counter, "held").Beside(c
 func (l *Limit) Estimate(a *Attributes) (hits uint64, cost float64) {
 	reserve := l.Hold.Reserve
 	output, input := largestNumber(a, reserve.From, reserve.Default), largestNumber(a, reserve.Input, 0)
+	output = min(output*largestNumber(a, reserve.Choices, 1), algorithm.MaxLimit.Float())
 	cost = output * l.Weight.dearest(a, NoAttr, "")
 	if input > 0 {
 		kind, priced := l.Domain.Attr(KindKey)

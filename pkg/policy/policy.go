@@ -72,6 +72,7 @@ func (d *Domain) Finish() {
 			limit.Ladder.Key = d.keyKind(limit.varyingAttrs())
 		}
 	}
+	d.finishLLM()
 	d.findHolds()
 	d.defaultResponses(slices.ContainsFunc(limits, (*Limit).Escalates))
 	d.findPrivate()

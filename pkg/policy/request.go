@@ -55,6 +55,8 @@ type JWT struct {
 	JWKS, CA string
 	// Cookie holds the token where the Authorization header does not.
 	Cookie string
+	// Required refuses a request that has no valid token.
+	Required bool
 }
 
 // SourceKind is a part of a request.
@@ -74,6 +76,9 @@ const (
 	FromValue    SourceKind = "value"
 )
 
+// FromLLM is an estimate that an action's llm: implies. Its name is one of EstimateKeys.
+const FromLLM SourceKind = "llm"
+
 // Source says where one attribute comes from.
 type Source struct {
 	Attribute string
@@ -92,19 +97,37 @@ type Action struct {
 	// Attributes are read beside the Request's own, and Without names those of them that are not.
 	Attributes []Source
 	Without    []string
-	// Failed lists the statuses that make FailureReport.
-	Failed []int
+	// Failed and Succeeded list the statuses that make FailureReport and SuccessReport.
+	Failed, Succeeded []int
+	// LLM is set if the action leads to a model, whose tokens are then estimated and reported.
+	LLM LLM
 }
 
+// The names of an action's reports start with these.
+const (
+	FailedPrefix    = "failed_"
+	SucceededPrefix = "succeeded_"
+)
+
 // FailureReport is the name of the report that a status in Failed makes.
-func (a *Action) FailureReport() string { return "failed_" + a.Name }
+func (a *Action) FailureReport() string { return FailedPrefix + a.Name }
+
+// SuccessReport is the name of the report that a status in Succeeded makes.
+func (a *Action) SuccessReport() string { return SucceededPrefix + a.Name }
+
+// Reported lists the statuses that make a report.
+func (a *Action) Reported() []int { return slices.Concat(a.Failed, a.Succeeded) }
 
 // Report gives the report that an admitted request makes when it is answered with a status, or "".
 func (a *Action) Report(status int) string {
-	if slices.Contains(a.Failed, status) {
+	switch {
+	case slices.Contains(a.Failed, status):
 		return a.FailureReport()
+	case slices.Contains(a.Succeeded, status):
+		return a.SuccessReport()
+	default:
+		return ""
 	}
-	return ""
 }
 
 // Match gives the actions of a request, whose target may have a query. A page has none. There are two

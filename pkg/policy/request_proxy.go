@@ -31,6 +31,8 @@ type Proxy struct {
 	// Implied lists those of HostKey, PathKey and ReturnKey that must be sent.
 	Implied            []string
 	Delays, Challenges bool
+	// Holds is set if the proxy must end holds, and Reserves if some are estimates.
+	Holds, Reserves bool
 }
 
 // Proxy collects what the domain asks of its proxy. Without request:, every request is a page from its peer.
@@ -44,6 +46,7 @@ func (d *Domain) Proxy() *Proxy {
 		challenge := limit.Ladder.Challenge
 		proxy.Delays = proxy.Delays || limit.Ladder.Delay != nil
 		proxy.Challenges = proxy.Challenges || challenge != nil
+		proxy.Holds, proxy.Reserves = proxy.Holds || limit.Hold != nil, proxy.Reserves || limit.Reserves()
 		redirects = redirects || challenge != nil && challenge.URL != ""
 	}
 	for _, key := range []string{HostKey, PathKey, ReturnKey} {

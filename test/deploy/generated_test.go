@@ -32,6 +32,7 @@ func TestShippedEnvoyFilesAreCurrent(t *testing.T) {
 	for path, want := range map[string]string{
 		testenv.EdgeConfig:                  print("configs/policies/edge.yaml --demo-key"),
 		"examples/envoy/failed-logins.yaml": print("examples/policies/failed-logins.yaml"),
+		"examples/envoy/tokens.yaml":        print("examples/policies/tokens.yaml"),
 		"deploy/compose/envoy.yaml":         print("configs/policies/edge.yaml --weir weir:8081 --listen 0.0.0.0:10000 --upstream backend:9000"),
 		"deploy/istio/gateway.yaml":         from("the Helm chart") + testenv.GenerateEnvoy(t, chartPolicy(t), "--format=istio"),
 		"deploy/envoy-gateway/ladder.yaml":  from("the Helm chart") + testenv.GenerateEnvoy(t, chartPolicy(t), "--format=envoy-gateway"),

@@ -94,21 +94,28 @@ func TestAFloodDoesNotSwitchWeirOff(t *testing.T) {
 	})
 }
 
+// startEdgeOver runs an Envoy that spreads its calls over replicas, as if one name led to them all.
+func startEdgeOver(t *testing.T, policy, upstream string, replicas []*testenv.Weir) *testenv.Edge {
+	var endpoints []string
+	for _, weir := range replicas {
+		endpoints = append(endpoints, fmt.Sprintf("{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: %s}}}}", testenv.Port(t, weir.GRPCAddr)))
+	}
+	edge := &testenv.Edge{Addr: testenv.FreeAddr(t)}
+	config := testenv.GenerateEnvoy(t, policy, "--listen", edge.Addr, "--upstream", upstream)
+	config = regexp.MustCompile(`\{endpoint: [^\n]*port_value: 8081}}}}`).ReplaceAllString(config, strings.Join(endpoints, ", "))
+	edge.URL, edge.Envoy = "http://"+edge.Addr, testenv.StartEnvoy(t, testenv.Patient(t, config))
+	return edge
+}
+
 func TestARolloutBehindCachedDNSLosesNoCall(t *testing.T) {
 	const policy = "domain: edge\nrequest: {flood: 1}\nlimits: [{name: all, by: [], limit: 1000000, per: 1h}]"
 	file := testenv.WriteFile(t, "policy.yaml", policy)
 	// The list stands for a DNS answer that goes on naming replicas which have gone.
 	var replicas []*testenv.Weir
-	var endpoints []string
 	for range 3 {
-		weir := testenv.StartWeir(t, "--policy", file, "--drain-time", "5m")
-		replicas = append(replicas, weir)
-		endpoints = append(endpoints, fmt.Sprintf("{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: %s}}}}", testenv.Port(t, weir.GRPCAddr)))
+		replicas = append(replicas, testenv.StartWeir(t, "--policy", file, "--drain-time", "5m"))
 	}
-	edge := &testenv.Edge{Backend: testenv.StartBackend(t), Addr: testenv.FreeAddr(t)}
-	config := testenv.GenerateEnvoy(t, policy, "--listen", edge.Addr, "--upstream", edge.Backend.Addr)
-	config = regexp.MustCompile(`\{endpoint: [^\n]*port_value: 8081}}}}`).ReplaceAllString(config, strings.Join(endpoints, ", "))
-	edge.URL, edge.Envoy = "http://"+edge.Addr, testenv.StartEnvoy(t, testenv.Patient(t, config))
+	edge := startEdgeOver(t, policy, testenv.StartBackend(t).Addr, replicas)
 
 	// Some requests are marked as a flood's and some are not, so both clusters are used.
 	sent := 0

@@ -70,6 +70,9 @@ func TestTheExampleSendsItsAttributes(t *testing.T) {
 	})
 
 	t.Run("any one of them is enough for a page to be read", func(t *testing.T) {
+		tap := startExampleTap(t)
+		tap.call(t, testenv.Request{})
+		tap.call(t, testenv.Request{Path: "/sms"})
 		assert.Equal(t, anonymousPage+" device=d1", tap.tuple(t, testenv.Request{Header: http.Header{"X-Device-Id": {"d1"}}}))
 		assert.Equal(t, anonymousPage+" cookie=weir_pass_1=b", tap.tuple(t, testenv.Request{Header: http.Header{"Cookie": {"a=b", "weir_pass_1=b"}}}))
 		tap.call(t, testenv.Request{Header: http.Header{"X-Envoy-Fault-Delay-Request": {"0"}}})

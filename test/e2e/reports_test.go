@@ -45,7 +45,7 @@ func (e *reportingEdge) send(request testenv.Request, status, calls int) testenv
 	require.Equal(e.t, status, response.Status, response.Body)
 	e.calls += calls
 	e.WaitUntil("ending the request and its calls", func() bool {
-		return e.Stat(e.t, `^http\.(models|edge)\.downstream_rq_active$`) == 0 && e.Stat(e.t, `^cluster\.weir\.upstream_rq_active$`) == 0 &&
+		return e.Stat(e.t, `^http\.edge\.downstream_rq_active$`) == 0 && e.Stat(e.t, `^cluster\.weir\.upstream_rq_active$`) == 0 &&
 			e.Stat(e.t, `^cluster\.weir\.upstream_rq_total$`) >= e.calls
 	})
 	require.Equal(e.t, e.calls, e.Stat(e.t, `^cluster\.weir\.upstream_rq_total$`))
@@ -59,7 +59,7 @@ const (
 	checkAndReport = 2
 )
 
-func modelServer(w http.ResponseWriter, r *http.Request) {
+func totalsServer(w http.ResponseWriter, r *http.Request) {
 	usage := fmt.Sprintf(`{"usage": {"total_tokens": %s}}`, r.FormValue("tokens"))
 	switch {
 	case r.Header.Get("Accept-Encoding") != "":
@@ -87,7 +87,7 @@ func remaining(t *testing.T, response testenv.Response, limit string) int {
 }
 
 func TestModelTokensAreChargedAfterTheAnswerAndNotForRefusals(t *testing.T) {
-	edge := startReporting(t, "tokens.yaml", modelServer)
+	edge := startReporting(t, "tokens.yaml", totalsServer)
 	chat := func(account, path string) testenv.Request {
 		return testenv.Request{Account: account, Path: path, Header: http.Header{"Accept-Encoding": {"gzip"}}}
 	}

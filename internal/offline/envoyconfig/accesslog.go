@@ -13,7 +13,6 @@ import (
 
 // accessLog writes the lines that `weir simulate` reads.
 func (g *generator) accessLog() *accesslogv3.AccessLog {
-	read := func(key string) string { return "%DYNAMIC_METADATA(" + namespace + ":" + key + ")%" }
 	formats := map[string]string{
 		"time":   "%START_TIME%",
 		"client": "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%",
@@ -21,15 +20,15 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 		"host":   "%REQ(:AUTHORITY)%",
 		// Without the query, which holds phone numbers and user names.
 		"path":        "%PATH(NQ)%",
-		"action":      read(policy.ActionKey),
+		"action":      metadataFormat(policy.ActionKey),
 		"status":      "%RESPONSE_CODE%",
 		"flags":       "%RESPONSE_FLAGS%",
 		"duration_ms": "%DURATION%",
-		"verdict":     "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%",
-		"limit":       "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%",
+		"verdict":     "%DYNAMIC_METADATA(" + answerNamespace + ":verdict)%",
+		"limit":       "%DYNAMIC_METADATA(" + answerNamespace + ":limit)%",
 	}
 	if g.findsClient() {
-		formats["client"] = read(g.domain.AttrName(policy.RemoteAddress))
+		formats["client"] = metadataFormat(g.domain.AttrName(policy.RemoteAddress))
 	}
 	if g.Format == Bootstrap {
 		// Only one of the two is ever set.
@@ -38,12 +37,19 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 	line, attributes := textFields(formats), map[string]string{}
 	sources := g.proxy.AllSources()
 	for _, source := range sources {
-		if !slices.ContainsFunc(sources, func(s policy.Source) bool { return s.Attribute == source.Attribute && !loggable(s.Kind) }) {
-			attributes[source.Attribute] = read(source.Attribute)
+		if !slices.ContainsFunc(sources, func(s policy.Source) bool { return s.Attribute == source.Attribute && !g.loggable(s) }) {
+			attributes[source.Attribute] = metadataFormat(source.Attribute)
 		}
 	}
 	if len(attributes) > 0 {
 		line.Fields["attributes"] = structpb.NewStructValue(textFields(attributes))
+	}
+	if g.proxy.HasLLM() {
+		usage := map[string]string{}
+		for _, key := range []string{policy.InputKind, policy.OutputKind, policy.PartialKey} {
+			usage[key] = metadataFormat(usageKey + key)
+		}
+		line.Fields["usage"] = structpb.NewStructValue(textFields(usage))
 	}
 	return &accesslogv3.AccessLog{Name: "envoy.access_loggers.stdout", ConfigType: &accesslogv3.AccessLog_TypedConfig{
 		TypedConfig: g.pack(&streamv3.StdoutAccessLog{AccessLogFormat: &streamv3.StdoutAccessLog_LogFormat{
@@ -52,9 +58,13 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 	}}
 }
 
-// loggable is false for what the client writes, which may be a key or a secret.
-func loggable(kind policy.SourceKind) bool {
-	return slices.Contains([]policy.SourceKind{policy.FromClaim, policy.FromMetadata, policy.FromPeer, policy.FromValue}, kind)
+// metadataFormat stands for what the script left under a key.
+func metadataFormat(key string) string { return "%DYNAMIC_METADATA(" + namespace + ":" + key + ")%" }
+
+// loggable is false for what the client writes, which may be a key or a secret. A model's name is neither.
+func (g *generator) loggable(source policy.Source) bool {
+	return slices.Contains([]policy.SourceKind{policy.FromClaim, policy.FromMetadata, policy.FromPeer, policy.FromValue, policy.FromLLM}, source.Kind) ||
+		source.Attribute == policy.ModelKey && g.proxy.HasLLM()
 }
 
 func textFields(texts map[string]string) *structpb.Struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	accesslogv3 "github.com/envoyproxy/go-control-plane/envoy/config/accesslog/v3"
 	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
@@ -21,6 +22,8 @@ const (
 	backendCluster    = "backend"
 	// edgeBuffer is the connection buffer that Envoy advises at the edge, and that Envoy Gateway sets.
 	edgeBuffer = 32 << 10
+	// modelIdleTimeout is how long the vendors' SDKs wait for an answer. Envoy's own is half that.
+	modelIdleTimeout = 10 * time.Minute
 )
 
 func (g *generator) bootstrap() []document {
@@ -41,6 +44,9 @@ func (g *generator) bootstrap() []document {
 		UpgradeConfigs:    []*hcmv3.HttpConnectionManager_UpgradeConfig{{UpgradeType: "websocket"}},
 		// The path decides the action, so the application must not be left dot segments to read its own way.
 		NormalizePath: wrapperspb.Bool(true),
+	}
+	if g.proxy.HasLLM() {
+		manager.StreamIdleTimeout = durationpb.New(modelIdleTimeout)
 	}
 	return []document{{body: g.encode(&bootstrapv3.Bootstrap{
 		Admin: &bootstrapv3.Admin{Address: g.localSocket(g.Admin)},

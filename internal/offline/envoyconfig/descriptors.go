@@ -17,6 +17,8 @@ import (
 const (
 	// namespace is the dynamic metadata in which the script leaves what it has read.
 	namespace = "weir"
+	// answerNamespace is that in which Envoy leaves Weir's own.
+	answerNamespace = "envoy.filters.http.ratelimit"
 	// maxValues is how many values of one attribute are sent, since a descriptor's entries are fixed.
 	maxValues = 4
 )
@@ -53,9 +55,7 @@ func (g *generator) checks(flood bool) []*routev3.RateLimit {
 // fingerprintEntry also chooses which of the two rate limit filters asks about a request.
 func (g *generator) fingerprintEntry(flood bool) *entry {
 	if g.proxy.Flood == 0 {
-		return &entry{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: &routev3.RateLimit_Action_GenericKey{
-			DescriptorKey: policy.FingerprintKey, DescriptorValue: g.proxy.Fingerprint(),
-		}}}
+		return fixedEntry(policy.FingerprintKey, g.proxy.Fingerprint())
 	}
 	return &entry{ActionSpecifier: &routev3.RateLimit_Action_HeaderValueMatch_{HeaderValueMatch: &routev3.RateLimit_Action_HeaderValueMatch{
 		DescriptorKey: policy.FingerprintKey, DescriptorValue: g.proxy.Fingerprint(), ExpectMatch: wrapperspb.Bool(flood),
@@ -66,28 +66,26 @@ func (g *generator) fingerprintEntry(flood bool) *entry {
 // reports are the descriptors that are sent when a request has ended.
 func (g *generator) reports() (reports []*routev3.RateLimit) {
 	for _, action := range g.proxy.Actions {
-		if len(action.Failed) == 0 {
+		if len(action.Reported()) == 0 {
 			continue
 		}
 		// Looking up any other status is an error, which drops the descriptor.
-		statuses := each(action.Failed, func(status int) string { return fmt.Sprintf("%d: %q", status, action.Report(status)) })
-		report := &entry{ActionSpecifier: &routev3.RateLimit_Action_Extension{Extension: &corev3.TypedExtensionConfig{
-			Name: "envoy.rate_limit_descriptors.expr",
-			TypedConfig: g.pack(&exprv3.Descriptor{
-				DescriptorKey: g.domain.AttrName(policy.Report),
-				ExprSpecifier: &exprv3.Descriptor_Text{Text: "{" + strings.Join(statuses, ", ") + "}[int(response.code)]"},
-			}),
-		}}}
-		sources := slices.DeleteFunc(slices.Concat(g.everyRequest(), action.Attributes), func(s policy.Source) bool {
-			return s.Kind == fromPasses || s.Kind == policy.FromBody
-		})
-		first, further := g.attributeEntries(sources)
+		statuses := each(action.Reported(), func(status int) string { return fmt.Sprintf("%d: %q", status, action.Report(status)) })
+		report := g.expressionEntry(g.domain.AttrName(policy.Report), "{"+strings.Join(statuses, ", ")+"}[int(response.code)]", false)
 		reports = append(reports, &routev3.RateLimit{
 			ApplyOnStreamDone: true,
-			Actions:           slices.Concat([]*entry{metadataEntry(policy.ActionKey, "action.reports."+action.Name), report}, first, further),
+			Actions:           append([]*entry{metadataEntry(policy.ActionKey, "action.reports."+action.Name), report}, g.reportEntries(action.Attributes)...),
 		})
 	}
 	return reports
+}
+
+// reportEntries repeat the attributes of every request and those of an action, but for the ones that only a check needs.
+func (g *generator) reportEntries(own []policy.Source) []*entry {
+	first, further := g.attributeEntries(slices.DeleteFunc(slices.Concat(g.everyRequest(), own), func(s policy.Source) bool {
+		return s.Kind == policy.FromBody || s.Kind == policy.FromLLM
+	}))
+	return append(first, further...)
 }
 
 // attributeEntries send the address and the first value of each attribute, and then any further values.
@@ -119,9 +117,26 @@ func mostValues(source policy.Source) int {
 	switch source.Kind {
 	case fromHost, fromPath, fromPasses, fromClient, policy.FromBody:
 		return 1
+	case policy.FromLLM:
+		// A number, and the word that it is not sure.
+		return 2
 	default:
 		return maxValues
 	}
+}
+
+func fixedEntry(attribute, value string) *entry {
+	return &entry{ActionSpecifier: &routev3.RateLimit_Action_GenericKey_{GenericKey: &routev3.RateLimit_Action_GenericKey{
+		DescriptorKey: attribute, DescriptorValue: value,
+	}}}
+}
+
+// expressionEntry sends the value of a CEL expression. An error leaves an optional entry out, and otherwise drops the descriptor.
+func (g *generator) expressionEntry(attribute, expression string, optional bool) *entry {
+	return &entry{ActionSpecifier: &routev3.RateLimit_Action_Extension{Extension: &corev3.TypedExtensionConfig{
+		Name:        "envoy.rate_limit_descriptors.expr",
+		TypedConfig: g.pack(&exprv3.Descriptor{DescriptorKey: attribute, SkipIfError: optional, ExprSpecifier: &exprv3.Descriptor_Text{Text: expression}}),
+	}}}
 }
 
 // metadataEntry sends what the script left under a key.

@@ -131,4 +131,6 @@ func (g *generator) reads(kinds ...policy.SourceKind) bool {
 	return slices.ContainsFunc(g.sources(), func(s policy.Source) bool { return slices.Contains(kinds, s.Kind) })
 }
 
-func (g *generator) readsBodies() bool { return g.reads(policy.FromField, policy.FromBody) }
+func (g *generator) readsBodies() bool {
+	return g.reads(policy.FromField, policy.FromBody, policy.FromLLM)
+}

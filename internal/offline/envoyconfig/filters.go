@@ -1,6 +1,7 @@
 package envoyconfig
 
 import (
+	"slices"
 	"time"
 
 	mutationrulesv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
@@ -51,7 +52,7 @@ func (g *generator) strippedHeaders() []string {
 func (g *generator) filters() (filters []*hcmv3.HttpFilter) {
 	add := func(name string, config message) { filters = append(filters, g.filter(name, config)) }
 	if provider := g.jwtProvider(); provider != nil {
-		add(jwtFilter, verifying(provider))
+		add(jwtFilter, g.verifying(provider))
 	}
 	// Removing a header would otherwise make Envoy choose the route again.
 	add(readFilter, &luav3.Lua{DefaultSourceCode: inline(g.script()), ClearRouteCache: wrapperspb.Bool(false)})
@@ -63,7 +64,7 @@ func (g *generator) filters() (filters []*hcmv3.HttpFilter) {
 		add(askFloodFilter, g.askAboutFlood())
 	}
 	ask := g.rateLimit(weirCluster, askTimeout)
-	ask.RateLimits = append(g.checks(false), g.reports()...)
+	ask.RateLimits = slices.Concat(g.checks(false), g.holdEnd(), g.reports(), g.tokenReports())
 	add(askFilter, ask)
 	if g.proxy.Delays {
 		add(delayFilter, delay())

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
@@ -22,6 +23,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/weir-rls/weir/internal/demotoken"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 const (
@@ -57,6 +59,10 @@ func (g *generator) jwtProvider() *jwtv3.JwtProvider {
 		provider.JwksSourceSpecifier = &jwtv3.JwtProvider_LocalJwks{LocalJwks: inline(g.readKeys(jwt.JWKS))}
 	}
 	provider.Issuer, provider.Audiences = jwt.Issuer, jwt.Audiences
+	// Anthropic's SDKs send their key in this header.
+	if slices.ContainsFunc(g.proxy.Actions, func(a *policy.Action) bool { return a.LLM == policy.Anthropic }) {
+		provider.FromHeaders = append(provider.FromHeaders, &jwtv3.JwtHeader{Name: "x-api-key"})
+	}
 	if jwt.Cookie != "" {
 		provider.FromCookies = []string{jwt.Cookie}
 	}
@@ -80,27 +86,32 @@ func (g *generator) readKeys(path string) string {
 	return string(bytes.TrimSpace(data))
 }
 
-// verifying never refuses: a missing, expired or forged token makes a request anonymous.
-func verifying(provider *jwtv3.JwtProvider) *jwtv3.JwtAuthentication {
-	carriers := []*routev3.HeaderMatcher{hasHeader("authorization")}
+func (g *generator) requiresToken() bool { return g.proxy.JWT != nil && g.proxy.JWT.Required }
+
+// verifying refuses only where a token is required. Otherwise a missing, expired or forged one makes a request anonymous.
+func (g *generator) verifying(provider *jwtv3.JwtProvider) *jwtv3.JwtAuthentication {
+	providers, valid := map[string]*jwtv3.JwtProvider{providerName: provider}, &jwtv3.JwtRequirement{RequiresType: &jwtv3.JwtRequirement_ProviderName{ProviderName: providerName}}
+	rule := func(requirement *jwtv3.JwtRequirement, headers ...*routev3.HeaderMatcher) *jwtv3.RequirementRule {
+		return &jwtv3.RequirementRule{
+			Match:           &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}, Headers: headers},
+			RequirementType: &jwtv3.RequirementRule_Requires{Requires: requirement},
+		}
+	}
+	if g.requiresToken() {
+		return &jwtv3.JwtAuthentication{Providers: providers, Rules: []*jwtv3.RequirementRule{rule(valid)}}
+	}
+	carriers := each(provider.GetFromHeaders(), func(header *jwtv3.JwtHeader) *routev3.HeaderMatcher { return hasHeader(header.GetName()) })
 	for _, cookie := range provider.GetFromCookies() {
 		carriers = append(carriers, &routev3.HeaderMatcher{Name: "cookie", HeaderMatchSpecifier: &routev3.HeaderMatcher_StringMatch{
 			StringMatch: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Contains{Contains: cookie}},
 		}})
 	}
+	anything := &jwtv3.JwtRequirement{RequiresType: &jwtv3.JwtRequirement_RequiresAny{RequiresAny: &jwtv3.JwtRequirementOrList{
+		Requirements: []*jwtv3.JwtRequirement{valid, {RequiresType: &jwtv3.JwtRequirement_AllowMissingOrFailed{AllowMissingOrFailed: &emptypb.Empty{}}}},
+	}}}
 	return &jwtv3.JwtAuthentication{
-		Providers: map[string]*jwtv3.JwtProvider{providerName: provider},
-		Rules: each(carriers, func(carrier *routev3.HeaderMatcher) *jwtv3.RequirementRule {
-			return &jwtv3.RequirementRule{
-				Match: &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: "/"}, Headers: []*routev3.HeaderMatcher{carrier}},
-				RequirementType: &jwtv3.RequirementRule_Requires{Requires: &jwtv3.JwtRequirement{RequiresType: &jwtv3.JwtRequirement_RequiresAny{
-					RequiresAny: &jwtv3.JwtRequirementOrList{Requirements: []*jwtv3.JwtRequirement{
-						{RequiresType: &jwtv3.JwtRequirement_ProviderName{ProviderName: providerName}},
-						{RequiresType: &jwtv3.JwtRequirement_AllowMissingOrFailed{AllowMissingOrFailed: &emptypb.Empty{}}},
-					}},
-				}}},
-			}
-		}),
+		Providers: providers,
+		Rules:     each(carriers, func(carrier *routev3.HeaderMatcher) *jwtv3.RequirementRule { return rule(anything, carrier) }),
 	}
 }
 

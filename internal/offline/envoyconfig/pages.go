@@ -40,6 +40,9 @@ func (g *generator) plainPages() *routev3.Route {
 
 // nothingToRead lists the tests of a request with no action, no attribute and no header to strip.
 func (g *generator) nothingToRead() (tests []*routev3.HeaderMatcher, known bool) {
+	if g.requiresToken() {
+		return nil, false
+	}
 	seen := map[[2]string]bool{}
 	lacks := func(header, text string) {
 		if seen[[2]string{header, text}] {
@@ -77,6 +80,9 @@ func (g *generator) nothingToRead() (tests []*routev3.HeaderMatcher, known bool)
 				lacks("cookie", name)
 			case policy.FromClaim:
 				lacks("authorization", "")
+				for _, header := range g.jwtProvider().GetFromHeaders() {
+					lacks(header.GetName(), "")
+				}
 				for _, cookie := range g.jwtProvider().GetFromCookies() {
 					lacks("cookie", cookie)
 				}

@@ -27,11 +27,13 @@ func (g *generator) script() string {
 		{"cookies", g.reads(policy.FromCookie, fromPasses)},
 		{"verified", g.reads(policy.FromClaim, policy.FromMetadata, policy.FromPeer)},
 		{"address", g.findsClient()},
-		{"fields", g.reads(policy.FromQuery, policy.FromField)},
+		{"fields", g.reads(policy.FromQuery, policy.FromField, policy.FromLLM)},
 		{"json", g.readsBodies()},
 		{"multipart", g.reads(policy.FromField)},
 		{"prompt", g.reads(policy.FromBody)},
 		{"body", g.readsBodies()},
+		{"usage", g.proxy.HasLLM()},
+		{"estimate", g.proxy.HasLLM()},
 		{"request", true},
 	} {
 		if file.needed {
@@ -94,8 +96,11 @@ func luaAction(action *policy.Action) string {
 			lines = append(lines, field.name+" = "+table(field.items...))
 		}
 	}
-	if len(action.Failed) > 0 {
+	if len(action.Reported()) > 0 {
 		lines = append(lines, "reports = true")
+	}
+	if action.LLM != "" {
+		lines = append(lines, "llm = "+quote(string(action.LLM)))
 	}
 	return block(lines)
 }

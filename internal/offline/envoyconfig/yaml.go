@@ -105,7 +105,7 @@ func restyle(n *yaml.Node) (width int) {
 func remark(key, value string) string {
 	return map[[2]string]string{
 		{"name", plainPageRoute}: "Requests in which the script would find nothing skip it.",
-		{"name", jwtFilter}:      "Verifies a token. A bad one is not refused: its request is anonymous.",
+		{"name", jwtFilter}:      "Verifies a token. Unless the policy requires one, a request with a bad one is anonymous.",
 		{"name", readFilter}:     "Finds the action and the attributes. Only the table at its top comes from the policy.",
 		{"name", waitFilter}:     "Authorizes nothing, and calls nobody. It holds a request of unknown length while the script reads it.",
 		{"name", markFilter}:     "Refuses nothing. It marks what one address sends past this rate.",
@@ -114,7 +114,7 @@ func remark(key, value string) string {
 		{"name", delayFilter}:    "Holds a request for as long as Weir says.",
 		{"name", stripFilter}:    "Keeps an Envoy further along from acting on these again.",
 
-		{"apply_on_stream_done", "true"}: "Sent after the answer, and only for the statuses that it names.",
+		{"apply_on_stream_done", "true"}: "Sent when the request has ended, unless an entry that it needs has no value.",
 		{"issuer", demotoken.Issuer}:     "DEMO ONLY. This key is public, so anyone can forge an account. Name your own in request.jwt.",
 	}[[2]string{key, value}]
 }

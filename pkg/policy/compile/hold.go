@@ -37,12 +37,13 @@ func (c *compiler) compileReserve(limit *policy.Limit, n *yaml.Node, f fields) {
 		c.errorf(f.get("algorithm"), "a token bucket cannot tell how much of an estimate it has refilled; remove algorithm, or remove reserve")
 	}
 	settings := c.fields(n, "reserve", "from", "default")
-	reserve := &policy.Reserve{From: policy.NoAttr, Input: policy.NoAttr}
+	reserve := &policy.Reserve{From: policy.NoAttr, Input: policy.NoAttr, Choices: policy.NoAttr}
 	reserve.Default = c.number(c.require(n, settings, "default", "4096"), "default", 1, algorithm.MaxLimit.Float(), 1)
 	if from := settings.get("from"); from != nil {
 		reserve.From = c.attr(from, "from")
 	}
 	if limit.Counts == policy.TokensReport {
+		reserve.Choices = c.domain.AddAttr(policy.ChoicesKey)
 		if input := c.domain.AddAttr(policy.InputTokensKey); input != reserve.From {
 			reserve.Input = input
 		}

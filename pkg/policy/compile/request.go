@@ -66,12 +66,13 @@ func (c *compiler) jwt(n *yaml.Node) *policy.JWT {
 	if n == nil {
 		return nil
 	}
-	f := c.fields(n, "jwt", "issuer", "jwks", "audiences", "cookie", "ca")
+	f := c.fields(n, "jwt", "issuer", "jwks", "audiences", "cookie", "ca", "required")
 	jwt := &policy.JWT{
-		Issuer: c.filled(c.require(n, f, "issuer", "https://id.example.com"), "issuer"),
-		JWKS:   c.filled(c.require(n, f, "jwks", "https://id.example.com/jwks.json"), "jwks"),
-		CA:     c.filled(f.get("ca"), "ca"),
-		Cookie: c.token(f.get("cookie"), "cookie"),
+		Issuer:   c.filled(c.require(n, f, "issuer", "https://id.example.com"), "issuer"),
+		JWKS:     c.filled(c.require(n, f, "jwks", "https://id.example.com/jwks.json"), "jwks"),
+		CA:       c.filled(f.get("ca"), "ca"),
+		Cookie:   c.token(f.get("cookie"), "cookie"),
+		Required: c.boolean(f.get("required"), "required", false),
 	}
 	for _, item := range c.some(f.get("audiences"), "audiences") {
 		jwt.Audiences = append(jwt.Audiences, c.filled(item, "audiences"))
@@ -85,7 +86,7 @@ func (c *compiler) jwt(n *yaml.Node) *policy.JWT {
 }
 
 func (c *compiler) action(entry pair, request *policy.Request) *policy.Action {
-	f := c.fields(cmp.Or(entry.value, entry.key), "an action", "method", "host", "path", "attributes", "without", "failed")
+	f := c.fields(cmp.Or(entry.value, entry.key), "an action", "method", "host", "path", "attributes", "without", "failed", "succeeded", "llm")
 	action := &policy.Action{Name: c.plainName(entry.key, "an action"), Attributes: c.sources(f.get("attributes"))}
 	for _, item := range c.some(f.get("method"), "method") {
 		action.Methods = append(action.Methods, strings.ToUpper(c.token(item, "method")))
@@ -108,17 +109,25 @@ func (c *compiler) action(entry pair, request *policy.Request) *policy.Action {
 		}
 		action.Paths = append(action.Paths, policy.NewPathPattern(path))
 	}
-	for _, item := range c.some(f.get("failed"), "failed") {
-		status := c.integer(item, "a status in failed", 200, 599, 0)
-		if status == 429 {
-			c.errorf(item, "Weir's own refusals are 429, and would be reported as failures; leave it out")
-		}
-		if !slices.Contains(action.Failed, status) {
-			action.Failed = append(action.Failed, status)
+	action.Failed = c.statuses(f.get("failed"), "failed", nil)
+	action.Succeeded = c.statuses(f.get("succeeded"), "succeeded", action.Failed)
+	action.Without = c.without(f.get("without"), action, request)
+	c.compileLLM(f.get("llm"), action, request)
+	return action
+}
+
+func (c *compiler) statuses(n *yaml.Node, what string, failed []int) (statuses []int) {
+	for _, item := range c.some(n, what) {
+		switch status := c.integer(item, "a status in "+what, 200, 599, 0); {
+		case status == 429:
+			c.errorf(item, "Weir's own refusals are 429, and would be reported as %s; leave it out", what)
+		case slices.Contains(failed, status):
+			c.errorf(item, "%d is in failed too; keep it in one of them", status)
+		case !slices.Contains(statuses, status):
+			statuses = append(statuses, status)
 		}
 	}
-	action.Without = c.without(f.get("without"), action, request)
-	return action
+	return statuses
 }
 
 // without also lists the attributes that the action reads in its own way.

@@ -33,7 +33,7 @@ func (c *compiler) sources(n *yaml.Node) (sources []policy.Source) {
 		c.errorf(n, "more than %d attributes; read fewer", maxSources)
 		return nil
 	}
-	reserved := []string{policy.ActionKey, policy.FingerprintKey}
+	reserved := []string{policy.ActionKey, policy.FingerprintKey, policy.HoldKey, policy.HoldIDKey, policy.StatusKey, policy.PartialKey}
 	for _, attr := range []policy.Attr{policy.RemoteAddress, policy.Report, policy.Cookie, policy.Method, policy.Accept} {
 		reserved = append(reserved, c.domain.AttrName(attr))
 	}

@@ -33,9 +33,18 @@ func (l *linter) checkRequest(d *policy.Domain) {
 				l.warnf(limit.Pos, "%s has a table of %s, which nothing in request gives its calls; add that under attributes there", limit.Name, d.SentAs(table.Attr))
 			}
 		}
-		reports := func(a *policy.Action) bool { return len(a.Failed) > 0 && a.FailureReport() == limit.Counts }
-		if strings.HasPrefix(limit.Counts, new(policy.Action).FailureReport()) && !slices.ContainsFunc(proxy.Actions, reports) {
-			l.warnf(limit.Pos, "%s counts %s, which nothing reports; give the action of that name its statuses, as in failed: [401]", limit.Name, limit.Counts)
+		if limit.Counts == policy.TokensReport && limit.Reserves() && proxy.HasLLM() {
+			if at := slices.IndexFunc(actions, func(a *policy.Action) bool { return a.LLM == "" }); at >= 0 {
+				l.warnf(limit.Pos, "%s charges its estimate to each request of the action %s, which reports no tokens; list the actions with llm under when", limit.Name, actions[at].Name)
+			}
+		}
+		reports := func(a *policy.Action) bool {
+			return slices.ContainsFunc(a.Reported(), func(status int) bool { return a.Report(status) == limit.Counts })
+		}
+		for prefix, example := range map[string]string{policy.FailedPrefix: "failed: [401]", policy.SucceededPrefix: "succeeded: [200]"} {
+			if strings.HasPrefix(limit.Counts, prefix) && !slices.ContainsFunc(proxy.Actions, reports) {
+				l.warnf(limit.Pos, "%s counts %s, which nothing reports; give the action of that name its statuses, as in %s", limit.Name, limit.Counts, example)
+			}
 		}
 	}
 }
@@ -72,6 +81,9 @@ func provides(d *policy.Domain, proxy *policy.Proxy, action *policy.Action, attr
 	keys := slices.Concat(proxy.Implied, []string{policy.ActionKey})
 	for _, known := range slices.Concat(d.SignalAttrs(), []policy.Attr{policy.RemoteAddress, policy.Method, policy.Accept, policy.Report}) {
 		keys = append(keys, d.AttrName(known))
+	}
+	if action.LLM != "" {
+		keys = append(keys, policy.KindKey)
 	}
 	for _, source := range proxy.Sources([]*policy.Action{action}) {
 		keys = append(keys, source.Attribute)

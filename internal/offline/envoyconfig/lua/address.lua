@@ -1,4 +1,4 @@
-local IPV4_MAPPED = "00000000000000000000ffff"
+local IPV4_MAPPED, NAT64 = "00000000000000000000ffff", "0064ff9b0000000000000000"
 
 local function ipv4_hex(text)
   local parts = {text:match("^(%d+)%.(%d+)%.(%d+)%.(%d+)$")}
@@ -35,6 +35,7 @@ local function parse_address(text)
   text = text:match("^%[(.*)%]:%d+$") or text:match("^([%d.]+):%d+$") or text
   local ipv4 = ipv4_hex(text)
   local hex = ipv4 and IPV4_MAPPED .. ipv4 or ipv6_hex(text)
+  if hex and hex:sub(1, 24) == NAT64 then hex = IPV4_MAPPED .. hex:sub(25) end
   return hex and {text = text, hex = hex}
 end
 

@@ -12,7 +12,8 @@ local function copy_chunks(request)
   end
   attach(request)
   send(request, "body.wait", false)
-  return size <= policy.max_body and table.concat(chunks) or nil
+  request.overlong = size > policy.max_body
+  return not request.overlong and table.concat(chunks) or nil
 end
 
 -- Gives the body, "" if there is none, or nil if it cannot be read.

@@ -51,9 +51,10 @@ local function string_end(text, at)
 end
 
 -- A scanner and not a decoder: it builds nothing, and sees every one of a repeated key.
+-- It gives the number of documents, of which some servers read only the first.
 local function parse_json(fields, text, at)
   -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
-  local name, names, objects, depth, at_key = "", {}, {}, 0, false
+  local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
   while at <= #text do
     local byte, last = text:byte(at), at
     local kind = BYTE_KINDS[byte]
@@ -76,6 +77,7 @@ local function parse_json(fields, text, at)
     elseif kind == "close" then
       assert(depth > 0)
       name, depth, at_key = names[depth], depth - 1, false
+      if depth == 0 then documents = documents + 1 end
     elseif kind ~= "skip" then
       -- Lenient parsers take comments, single quotes and bare keys.
       assert(kind == "literal" and not at_key)
@@ -85,4 +87,5 @@ local function parse_json(fields, text, at)
     at = last + 1
   end
   assert(depth == 0)
+  return documents
 end

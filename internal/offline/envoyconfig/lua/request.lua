@@ -73,11 +73,14 @@ function envoy_on_request(handle)
   if not request.actions[1] then send(request, "action", policy.page) end
   for _, action in ipairs(request.actions) do
     if action.reports then send(request, "action.reports." .. action.name, action.name) end
+    request.llm = request.llm or action.llm
   end
+  -- The usage of a compressed answer cannot be read.
+  if request.llm then headers:remove("accept-encoding") end
 
   local from_body
   for _, source in ipairs(sources_of(request.actions)) do
-    if source.kind == "field" or source.kind == "body" then
+    if source.kind == "field" or source.kind == "body" or source.kind == "llm" then
       from_body = from_body or {}
       from_body[#from_body + 1] = source
     else
