@@ -32,7 +32,11 @@ func TestEveryPolicyInTheDocsLoads(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, block := range blocks.FindAllStringSubmatch(testenv.ReadFile(t, page), -1) {
 			if isPolicy.MatchString(block[1]) {
-				_, diagnostics := source.Compile([]policy.File{{Name: page, Data: []byte(block[1])}}, compile.Options{})
+				file := policy.File{Name: page, Data: []byte(block[1])}
+				for _, name := range compile.ListNames(file.Data) {
+					file.Lists = append(file.Lists, policy.List{Name: name, Data: []byte("192.0.2.0/24")})
+				}
+				_, diagnostics := source.Compile([]policy.File{file}, compile.Options{})
 				assert.Empty(t, diagnostics, block[1])
 				loaded++
 			}

@@ -43,7 +43,12 @@ func instant(at algorithm.Millis) string { return at.Time().Format(time.DateTime
 
 // Span words the time that the traffic covers.
 func (r *Report) Span() string {
-	return fmt.Sprintf("%s from %s UTC", r.Last.Sub(r.First).Round(time.Millisecond), r.First.Format(time.DateTime))
+	span := r.Last.Sub(r.First)
+	length := span.Round(time.Millisecond).String()
+	if days := span.Hours() / 24; days >= 2 {
+		length = fmt.Sprintf("%.1f days", days)
+	}
+	return fmt.Sprintf("%s from %s UTC", length, r.First.Format(time.DateTime))
 }
 
 func markShadow(name string, shadow bool) string {

@@ -28,8 +28,23 @@ var messageStart = regexp.MustCompile(`^(\[\d{4}-\d\d-\d\d [\d:.]+\] ?\[\d+\]|\d
 // arrayStart matches a JSON array of objects, which gets a message of its own.
 var arrayStart = regexp.MustCompile(`^\[\s*(\{|$)`)
 
-func formatOf(line string) format {
+// containerPrefix matches what kubectl's --prefix and --timestamps, Docker Compose and a node's log file put before JSON.
+var containerPrefix = regexp.MustCompile(`^(\[pod/\S+\] |[\w.-]+ +\| )?(\d{4}-\d\d-\d\dT\S+ (std(out|err) F )?)?\{`)
+
+// unwrap gives a line as the proxy wrote it, without what a container's runtime added. The text formats pass over a prefix themselves.
+func unwrap(line string) string {
 	switch line = strings.TrimSpace(line); {
+	case strings.HasPrefix(line, `{"log":"`) && strings.Contains(line, `","stream":"`):
+		return strings.TrimSpace(gjson.Get(line, "log").Str)
+	case strings.HasSuffix(line, "}") && line[0] != '{':
+		return line[max(len(containerPrefix.FindString(line))-1, 0):]
+	default:
+		return line
+	}
+}
+
+func formatOf(line string) format {
+	switch {
 	case strings.HasPrefix(line, "{"):
 		return jsonFormat
 	case isText(line):
@@ -85,7 +100,7 @@ func (r *logReader) Read(e *Event) error {
 		if err != nil {
 			return err
 		}
-		if line = strings.TrimSpace(line); line == "" {
+		if line = unwrap(line); line == "" {
 			continue
 		}
 		e.reset(r.lines.Number, len(line))

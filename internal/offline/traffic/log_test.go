@@ -53,30 +53,35 @@ func send(t *testing.T, hops int, log string) (calls []string) {
 const (
 	envoyStart = `[2027-03-04T10:00:01.340Z] "POST /login?user=ada HTTP/1.1" 401 - `
 	combined   = `192.0.2.7 - - [04/Mar/2027:11:00:01 +0100] "POST /login?user=ada HTTP/1.1" 401 512 "-" "Mozilla/5.0 (X11)"`
+	envoyJSON  = `{"time":"2027-03-04T10:00:01Z","client":"192.0.2.7","method":"POST","path":"/login?user=ada","status":401}`
 	envoy      = envoyStart + `0 0 4 1 "192.0.2.7" "a "quoted"agent" "id" "shop:80" "10.0.0.1:80"`
 	istio      = envoyStart + `via_upstream - "-" 0 0 4 1 "192.0.2.7" "curl" "id" "shop" "10.0.0.1:80" inbound|80|| 10.0.0.2:1 10.0.0.1:80 192.0.2.7:0 - default`
 )
 
 func TestEveryFormatOfLogGivesTheSameCall(t *testing.T) {
 	for name, log := range map[string]string{
-		"combined":              combined,
-		"common":                strings.Split(combined, ` "-"`)[0],
-		"a cut-off agent":       combined[:len(combined)-4],
-		"an escaped quote":      strings.Replace(combined, "ada HTTP", `ada&q=\" x HTTP`, 1),
-		"with a virtual host":   "shop.example:443 " + combined,
-		"through syslog":        "Mar  4 10:00:01 web nginx[12]: " + combined,
-		"a name that failed":    strings.Replace(combined, "- -", "- admin", 1),
-		"nginx's container":     "/docker-entrypoint.sh: Launching\n2027/03/04 10:00:00 [notice] 1#1: start worker\n" + combined,
-		"Envoy":                 "[2027-03-04 10:00:00.000][7][info][main] starting\n  with more\n" + envoy,
-		"Istio":                 "2027-03-04T10:00:00.000001Z\tinfo\tEffective config: binaryPath: x\nproxyMetadata:\n{\n" + istio,
-		"Istio's TCP":           `[2027-03-04T10:00:00.000Z] "- - -" 0 - - - "-" 1 2 3 - "-" "-" "-" "-" "10.0.0.1:5432" x 1 2 3 - -` + "\n" + istio,
-		"kubectl's prefix":      "[pod/gateway/istio-proxy] " + istio,
-		"Istio's JSON":          `{"start_time":"2027-03-04T10:00:01.340Z","method":"POST","path":"/login?user=ada","response_code":401,"x_forwarded_for":"192.0.2.7","downstream_remote_address":"192.0.2.7:4711"}`,
-		"Envoy Gateway's JSON":  `{"start_time":"2027-03-04T10:00:01.340Z","method":"POST","x-envoy-origin-path":"/login?user=ada","response_code":"401","x-forwarded-for":"192.0.2.7"}`,
-		"nginx's JSON":          `{"time_local":"04/Mar/2027:10:00:01 +0000","remote_addr":"192.0.2.7","request":"POST /login?user=ada HTTP/1.1","status":"401"}`,
-		"the log of weir envoy": `{"time":"2027-03-04T10:00:01Z","client":"192.0.2.7","method":"POST","path":"/login","action":"login","status":401,"limit":null,"attributes":{"target":"ada","account":null}}`,
-		"JSON Lines":            `{"at":"2027-03-04T10:00:01Z","status":401,"attributes":{"remote_address":"192.0.2.7","action":"login","target":"ada"}}`,
-		"CSV":                   "Time;Client IP;Method;URL;Status Code\n2027-03-04 10:00:01;192.0.2.7;POST;/login?user=ada;401",
+		"combined":                 combined,
+		"common":                   strings.Split(combined, ` "-"`)[0],
+		"a cut-off agent":          combined[:len(combined)-4],
+		"an escaped quote":         strings.Replace(combined, "ada HTTP", `ada&q=\" x HTTP`, 1),
+		"with a virtual host":      "shop.example:443 " + combined,
+		"through syslog":           "Mar  4 10:00:01 web nginx[12]: " + combined,
+		"a name that failed":       strings.Replace(combined, "- -", "- admin", 1),
+		"nginx's container":        "/docker-entrypoint.sh: Launching\n2027/03/04 10:00:00 [notice] 1#1: start worker\n" + combined,
+		"Envoy":                    "[2027-03-04 10:00:00.000][7][info][main] starting\n  with more\n" + envoy,
+		"Istio":                    "2027-03-04T10:00:00.000001Z\tinfo\tEffective config: binaryPath: x\nproxyMetadata:\n{\n" + istio,
+		"Istio's TCP":              `[2027-03-04T10:00:00.000Z] "- - -" 0 - - - "-" 1 2 3 - "-" "-" "-" "-" "10.0.0.1:5432" x 1 2 3 - -` + "\n" + istio,
+		"kubectl's prefix":         "[pod/gateway/istio-proxy] " + istio,
+		"kubectl's prefix on JSON": "[pod/gateway/istio-proxy] 2027-03-04T10:00:09.5Z " + envoyJSON,
+		"a node's file":            "2027-03-04T10:00:09.5Z stdout F " + envoyJSON,
+		"Docker Compose":           "envoy-1  | " + envoyJSON,
+		"Docker's file":            fmt.Sprintf(`{"log":%q,"stream":"stdout","time":"2027-03-04T10:00:09.5Z"}`, combined+"\n"),
+		"Istio's JSON":             `{"start_time":"2027-03-04T10:00:01.340Z","method":"POST","path":"/login?user=ada","response_code":401,"x_forwarded_for":"192.0.2.7","downstream_remote_address":"192.0.2.7:4711"}`,
+		"Envoy Gateway's JSON":     `{"start_time":"2027-03-04T10:00:01.340Z","method":"POST","x-envoy-origin-path":"/login?user=ada","response_code":"401","x-forwarded-for":"192.0.2.7"}`,
+		"nginx's JSON":             `{"time_local":"04/Mar/2027:10:00:01 +0000","remote_addr":"192.0.2.7","request":"POST /login?user=ada HTTP/1.1","status":"401"}`,
+		"the log of weir envoy":    `{"time":"2027-03-04T10:00:01Z","client":"192.0.2.7","method":"POST","path":"/login","action":"login","status":401,"limit":null,"attributes":{"target":"ada","account":null}}`,
+		"JSON Lines":               `{"at":"2027-03-04T10:00:01Z","status":401,"attributes":{"remote_address":"192.0.2.7","action":"login","target":"ada"}}`,
+		"CSV":                      "Time;Client IP;Method;URL;Status Code\n2027-03-04 10:00:01;192.0.2.7;POST;/login?user=ada;401",
 	} {
 		assert.Equal(t, []string{"10:00:01 192.0.2.7 login ada failed_login"}, send(t, 0, log), name)
 	}
@@ -131,4 +136,9 @@ func TestFilesAreMergedByTimeAndNamedInErrors(t *testing.T) {
 
 	_, err = readAll(bytes.NewReader(zipped.Bytes()[:zipped.Len()/2]))
 	assert.Error(t, err, "a file that is cut short is not taken for a whole one")
+}
+
+func TestOtherCompressionIsNamed(t *testing.T) {
+	_, err := traffic.NewReader(strings.NewReader("\x28\xb5\x2f\xfd\x04"), traffic.Options{})
+	assert.ErrorContains(t, err, "pipe it through zstdcat")
 }

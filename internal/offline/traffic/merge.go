@@ -30,6 +30,9 @@ func Merge(inputs []Input, options Options) (Reader, error) {
 }
 
 func named(name string, err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w: the gzip data is cut short; pipe it through zcat to replay what there is", err)
+	}
 	if name == "" {
 		return err
 	}

@@ -102,7 +102,13 @@ type Options struct {
 // NewReader tells a log from a table by its first lines. Either may be gzipped.
 func NewReader(input io.Reader, options Options) (Reader, error) {
 	buffered := bufio.NewReader(input)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+	start, _ := buffered.Peek(4)
+	for magic, command := range map[string]string{"BZh9": "bzcat", "\xfd7zX": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "PK\x03\x04": "unzip -p"} {
+		if string(start) == magic {
+			return nil, fmt.Errorf("it is compressed, and not with gzip; pipe it through %s, or save a spreadsheet as CSV", command)
+		}
+	}
+	if strings.HasPrefix(string(start), "\x1f\x8b") {
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("gzip: %w", err)
@@ -118,7 +124,7 @@ func NewReader(input io.Reader, options Options) (Reader, error) {
 		}
 	}
 	for _, line := range lines.Peek(table.TitleLines) {
-		if format := formatOf(line); format != unknownFormat {
+		if format := formatOf(unwrap(line)); format != unknownFormat {
 			return newLogReader(lines, format, options), nil
 		}
 		if hasTimeColumn(line, options) {
