@@ -120,14 +120,16 @@ func FirstOf(sources []Attr) Derivation {
 
 // MemberOf is "true" for an address in any of the networks, and "false" for any other.
 func MemberOf(source Attr, networks []netip.Prefix) Derivation {
-	members := NetworkSet(networks)
+	ranges := NetworkSet(networks).Ranges()
 	return Derivation{Sources: []Attr{source}, Networks: networks, Convert: func(value string, _ Geography) string {
 		network, valid := ParseNetwork(value)
-		return strconv.FormatBool(valid && members.ContainsPrefix(network))
+		// IPSet.ContainsPrefix would go through every range.
+		at, _ := slices.BinarySearchFunc(ranges, network.Addr(), func(r netipx.IPRange, addr netip.Addr) int { return r.To().Compare(addr) })
+		return strconv.FormatBool(valid && at < len(ranges) && ranges[at].Contains(network.Addr()) && ranges[at].Contains(netipx.PrefixLastIP(network)))
 	}}
 }
 
-// NetworkSet joins networks into sorted ranges, which are searched by halving.
+// NetworkSet joins networks into sorted ranges that do not touch.
 func NetworkSet(networks []netip.Prefix) *netipx.IPSet {
 	var builder netipx.IPSetBuilder
 	for _, network := range networks {
