@@ -43,8 +43,7 @@ func (p PathPattern) matches(segments []string) bool {
 }
 
 func fits(pattern, text string) bool {
-	pieces := glob(strings.Split(pattern, "*"))
-	return pattern == text || len(pieces) > 1 && pieces.matches(text)
+	return pattern == text || strings.Contains(pattern, "*") && glob(strings.Split(pattern, "*")).matches(text)
 }
 
 // hasSuffixAfter reports whether a segment is the name and then what frameworks ignore, as in sms.json or sms;v=1.
@@ -60,6 +59,9 @@ func pathReadings(target string) [][]string {
 		target = target[:end]
 	}
 	plain := resolveDots(target, unescape)
+	if !strings.ContainsFunc(target, func(r rune) bool { return r == '%' || r == ';' || r <= ' ' }) {
+		return [][]string{plain}
+	}
 	loose := resolveDots(strings.Join(plain, "/"), func(segment string) string {
 		name, _, _ := strings.Cut(segment, ";")
 		return strings.TrimFunc(name, func(r rune) bool { return r <= ' ' })
@@ -71,7 +73,8 @@ func pathReadings(target string) [][]string {
 }
 
 // resolveDots cuts a path at slashes and backslashes, cleans each segment, and leaves out the empty ones.
-func resolveDots(path string, clean func(string) string) (segments []string) {
+func resolveDots(path string, clean func(string) string) []string {
+	segments := make([]string, 0, strings.Count(path, "/")+1)
 	for segment := range strings.SplitSeq(strings.ReplaceAll(path, `\`, "/"), "/") {
 		switch segment = clean(segment); segment {
 		case ".":
@@ -99,6 +102,9 @@ func unescape(text string) string {
 
 // lowerASCII leaves other bytes alone, as Lua does.
 func lowerASCII(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return 'A' <= r && r <= 'Z' }) {
+		return text
+	}
 	lowered := []byte(text)
 	for i, b := range lowered {
 		if 'A' <= b && b <= 'Z' {

@@ -60,7 +60,7 @@ func secondCall(p *pending, e *traffic.Event, status int) []policy.Descriptor {
 		attributes = slices.DeleteFunc(attributes, func(entry policy.Entry) bool { return entry.Key == policy.StatusKey })
 		attributes = append(attributes, policy.Entry{Key: policy.HoldKey, Value: hold}, policy.Entry{Key: policy.StatusKey, Value: strconv.Itoa(status)})
 		if e.Partial {
-			attributes = append(attributes, policy.Entry{Key: "partial", Value: "true"})
+			attributes = append(attributes, policy.Entry{Key: policy.PartialKey, Value: "true"})
 		}
 	}
 	descriptors := []policy.Descriptor{{Entries: attributes}}
