@@ -130,12 +130,11 @@ func (e *Engine) findHold(ctx context.Context, d *Decision) bool {
 // settle ends the call's hold, and charges its reports.
 func (e *Engine) settle(ctx context.Context, d *Decision) error {
 	e.prepareChecks(d, true)
-	standing := d.standingEstimates()
-	if len(standing) > 0 {
+	if standing := d.standingEstimates(); len(standing) > 0 {
 		d.matcher.Matches = slices.DeleteFunc(d.matcher.Matches, func(m policy.Match) bool { return slices.Contains(standing, m.Limit) })
 		e.prepareChecks(d, true)
 	}
-	settlement := d.ticket.settlement(&d.checks, func(limit *policy.Limit) bool { return d.replacesEstimate(limit) && !slices.Contains(standing, limit) })
+	settlement := d.ticket.settlement(&d.checks, d.ReplacesEstimate)
 	if err := e.options.Store.Settle(ctx, settlement); err != nil {
 		return err
 	}
@@ -146,8 +145,11 @@ func (e *Engine) settle(ctx context.Context, d *Decision) error {
 	return nil
 }
 
-// replacesEstimate reports whether the call that ends a hold tells what the request cost a limit.
-func (d *Decision) replacesEstimate(limit *policy.Limit) bool {
+// ReplacesEstimate reports whether the call that ends a hold tells what the request cost a limit.
+func (d *Decision) ReplacesEstimate(limit *policy.Limit) bool {
+	if slices.Contains(d.standingEstimates(), limit) {
+		return false
+	}
 	status, _ := strconv.Atoi(d.Attributes().Value(d.Domain.Holds.Status))
 	// An answer that is not reported as a failure was none.
 	if action, failures := strings.CutPrefix(limit.Counts, policy.FailedPrefix); failures &&

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -71,7 +70,7 @@ func (r *resizer) survey() (*policy.Policy, error) {
 func (r *resizer) observe(seen simulate.Observation) {
 	d := seen.Decision
 	for _, held := range r.estimates[seen.Ends] {
-		if seen.Event.Status >= http.StatusBadRequest || slices.ContainsFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Limit == held.limit.Limit }) {
+		if d.ReplacesEstimate(held.limit.Limit) {
 			held.limit.meter.takeBack(held.key, held.at, held.cost)
 		}
 	}
