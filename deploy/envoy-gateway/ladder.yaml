@@ -440,6 +440,69 @@ spec:
                 time: "%START_TIME%"
                 verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
               omit_empty_values: true
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: default/eg/http
+      operation:
+        op: add
+        jsonPath: "..filters[?(@.name == 'envoy.filters.network.http_connection_manager')].typed_config"
+        path: "/local_reply_config"
+        value:
+          mappers:
+            - filter:
+                and_filter:
+                  filters:
+                    - {response_flag_filter: {flags: [RLSE]}}
+                    - {header_filter: {header: {name: x-weir-flood, present_match: true}}}
+                    - {header_filter: {header: {name: accept, string_match: {contains: text/html}}}}
+              body:
+                inline_string: |-
+                  <!doctype html><html dir="auto" lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><meta name="robots" content="noindex"><link rel="icon" href="data:,"><title>Too many requests</title><style>:root { color-scheme: light dark; --page: #f4f6f8; --card: #fff; --text: #17212b; --soft: #4a5866; --accent: #0b5fa5 }
+                  @media (prefers-color-scheme: dark) {
+                  :root { --page: #11171d; --card: #1b242d; --text: #eef2f5; --soft: #b0bcc7; --accent: #7dbcf2 }
+                  }
+                  body { display: grid; place-items: center; min-height: 100vh; margin: 0; background: var(--page); color: var(--text); font: 1rem/1.5 system-ui, sans-serif }
+                  main { max-width: 26rem; margin: 1rem; padding: 2rem; border-radius: .75rem; background: var(--card); box-shadow: 0 1px 4px #0003; overflow-wrap: anywhere }
+                  h1 { margin: 0; font-size: 1.5rem; line-height: 1.25 }
+                  p { margin: 1rem 0 0 }
+                  #why, #help { color: var(--soft) }
+                  a { color: var(--accent) }
+                  progress { width: 100%; margin-top: 1.25rem; accent-color: var(--accent) }
+                  button { margin: 1.25rem 0 0; margin-inline-end: .75rem; padding: .7rem 1.25rem; border: 1px solid var(--accent); border-radius: .4rem; background: none; color: var(--accent); font: inherit; cursor: pointer }
+                  #retry { background: var(--accent); color: var(--card) }
+                  @media (prefers-reduced-motion) { progress { display: none } }
+                  </style><main id="main"><h1 id="title">Too many requests</h1><p id="why">There have been more requests than this site allows in a short time.</p><div><p id="come_back">Please try again <span id="when" data-seconds="5">in 5 seconds</span>.</p><p id="ready" role="status" hidden>You can try again now.</p></div><button id="retry" hidden>Try again</button><button id="back" hidden>Go back</button></main><script>const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+                  const show = (id, shown = true) => { element(id).hidden = !shown; };
+                  const page = element("main").dataset;
+                  function countDown(end) {
+                  const left = (end - Date.now()) / 1000;
+                  if (left <= 0) {
+                  show("come_back", false);
+                  if (!page.form) show("retry");
+                  return show("ready");
+                  }
+                  const [size, unit] = left <= 90 ? [1, "second"] : left <= 5400 ? [60, "minute"] : left <= 172800 ? [3600, "hour"] : [86400, "day"];
+                  element("when").textContent = new Intl.RelativeTimeFormat(document.documentElement.lang).format(Math.ceil(left / size), unit);
+                  setTimeout(countDown, 1000, end);
+                  }
+                  element("retry").onclick = () => location.reload();
+                  element("back").onclick = () => history.back();
+                  show("back", !page.form && history.length > 1);
+                  if (element("when")) countDown(Date.now() + 1000 * Number(element("when").dataset.seconds));
+                  </script></html>
+              body_format_override: {text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}, content_type: "text/html; charset=utf-8"}
+              headers_to_add:
+                - {header: {key: Cache-Control, value: no-store}}
+                - header:
+                    key: Content-Security-Policy
+                    value: "default-src 'none'; base-uri 'none'; img-src data:; style-src 'sha256-uu2O6LjNoh+9b1gXfEaFN7nhkc6BRde4LY8X9DQKayQ='; script-src 'sha256-x4AmgmFN6FZbWiZQ5BhCgPFf/IcJZykORHvfYYXw2TU='"
+                - {header: {key: Retry-After, value: "5"}}
+            - filter:
+                and_filter:
+                  filters: [{response_flag_filter: {flags: [RLSE]}}, {header_filter: {header: {name: x-weir-flood, present_match: true}}}]
+              body:
+                inline_string: '{"error":{"type":"rate_limit_error","code":"rate_limit_exceeded","message":"Too many requests. Try again in 5 seconds.","retry_after":5}}'
+              body_format_override: {text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}, content_type: application/json}
+              headers_to_add: [{header: {key: Cache-Control, value: no-store}}, {header: {key: Retry-After, value: "5"}}]
 ---
 # Each filter is added at the router's place, so they run in the order written.
 # The listener is tcp-80 under the runtime flag XDSNameSchemeV2. The policy for its other name reports ResourceNotFound.
@@ -822,3 +885,66 @@ spec:
                 time: "%START_TIME%"
                 verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"
               omit_empty_values: true
+    - type: type.googleapis.com/envoy.config.listener.v3.Listener
+      name: tcp-80
+      operation:
+        op: add
+        jsonPath: "..filters[?(@.name == 'envoy.filters.network.http_connection_manager')].typed_config"
+        path: "/local_reply_config"
+        value:
+          mappers:
+            - filter:
+                and_filter:
+                  filters:
+                    - {response_flag_filter: {flags: [RLSE]}}
+                    - {header_filter: {header: {name: x-weir-flood, present_match: true}}}
+                    - {header_filter: {header: {name: accept, string_match: {contains: text/html}}}}
+              body:
+                inline_string: |-
+                  <!doctype html><html dir="auto" lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><meta name="robots" content="noindex"><link rel="icon" href="data:,"><title>Too many requests</title><style>:root { color-scheme: light dark; --page: #f4f6f8; --card: #fff; --text: #17212b; --soft: #4a5866; --accent: #0b5fa5 }
+                  @media (prefers-color-scheme: dark) {
+                  :root { --page: #11171d; --card: #1b242d; --text: #eef2f5; --soft: #b0bcc7; --accent: #7dbcf2 }
+                  }
+                  body { display: grid; place-items: center; min-height: 100vh; margin: 0; background: var(--page); color: var(--text); font: 1rem/1.5 system-ui, sans-serif }
+                  main { max-width: 26rem; margin: 1rem; padding: 2rem; border-radius: .75rem; background: var(--card); box-shadow: 0 1px 4px #0003; overflow-wrap: anywhere }
+                  h1 { margin: 0; font-size: 1.5rem; line-height: 1.25 }
+                  p { margin: 1rem 0 0 }
+                  #why, #help { color: var(--soft) }
+                  a { color: var(--accent) }
+                  progress { width: 100%; margin-top: 1.25rem; accent-color: var(--accent) }
+                  button { margin: 1.25rem 0 0; margin-inline-end: .75rem; padding: .7rem 1.25rem; border: 1px solid var(--accent); border-radius: .4rem; background: none; color: var(--accent); font: inherit; cursor: pointer }
+                  #retry { background: var(--accent); color: var(--card) }
+                  @media (prefers-reduced-motion) { progress { display: none } }
+                  </style><main id="main"><h1 id="title">Too many requests</h1><p id="why">There have been more requests than this site allows in a short time.</p><div><p id="come_back">Please try again <span id="when" data-seconds="5">in 5 seconds</span>.</p><p id="ready" role="status" hidden>You can try again now.</p></div><button id="retry" hidden>Try again</button><button id="back" hidden>Go back</button></main><script>const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+                  const show = (id, shown = true) => { element(id).hidden = !shown; };
+                  const page = element("main").dataset;
+                  function countDown(end) {
+                  const left = (end - Date.now()) / 1000;
+                  if (left <= 0) {
+                  show("come_back", false);
+                  if (!page.form) show("retry");
+                  return show("ready");
+                  }
+                  const [size, unit] = left <= 90 ? [1, "second"] : left <= 5400 ? [60, "minute"] : left <= 172800 ? [3600, "hour"] : [86400, "day"];
+                  element("when").textContent = new Intl.RelativeTimeFormat(document.documentElement.lang).format(Math.ceil(left / size), unit);
+                  setTimeout(countDown, 1000, end);
+                  }
+                  element("retry").onclick = () => location.reload();
+                  element("back").onclick = () => history.back();
+                  show("back", !page.form && history.length > 1);
+                  if (element("when")) countDown(Date.now() + 1000 * Number(element("when").dataset.seconds));
+                  </script></html>
+              body_format_override: {text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}, content_type: "text/html; charset=utf-8"}
+              headers_to_add:
+                - {header: {key: Cache-Control, value: no-store}}
+                - header:
+                    key: Content-Security-Policy
+                    value: "default-src 'none'; base-uri 'none'; img-src data:; style-src 'sha256-uu2O6LjNoh+9b1gXfEaFN7nhkc6BRde4LY8X9DQKayQ='; script-src 'sha256-x4AmgmFN6FZbWiZQ5BhCgPFf/IcJZykORHvfYYXw2TU='"
+                - {header: {key: Retry-After, value: "5"}}
+            - filter:
+                and_filter:
+                  filters: [{response_flag_filter: {flags: [RLSE]}}, {header_filter: {header: {name: x-weir-flood, present_match: true}}}]
+              body:
+                inline_string: '{"error":{"type":"rate_limit_error","code":"rate_limit_exceeded","message":"Too many requests. Try again in 5 seconds.","retry_after":5}}'
+              body_format_override: {text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}, content_type: application/json}
+              headers_to_add: [{header: {key: Cache-Control, value: no-store}}, {header: {key: Retry-After, value: "5"}}]

@@ -31,6 +31,8 @@ type Proxy struct {
 	// Implied lists those of HostKey, PathKey and ReturnKey that must be sent.
 	Implied            []string
 	Delays, Challenges bool
+	// Headers lists those of OriginKey and LanguageKey that must be sent.
+	Headers []string `json:",omitempty"`
 	// Holds is set if the proxy must end holds, and Reserves if some are estimates.
 	Holds, Reserves bool
 }
@@ -53,6 +55,9 @@ func (d *Domain) Proxy() *Proxy {
 		if _, used := d.Attr(key); (used || key == ReturnKey && redirects) && !proxy.Defines(key) {
 			proxy.Implied = append(proxy.Implied, key)
 		}
+	}
+	if d.Responses != nil {
+		proxy.Headers = slices.DeleteFunc(d.Responses.Keys(), proxy.Defines)
 	}
 	return proxy
 }

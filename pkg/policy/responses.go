@@ -58,6 +58,17 @@ func (d *Domain) defaultResponses(escalates bool) {
 	}
 }
 
+// Keys lists those of OriginKey and LanguageKey that the responses depend on.
+func (r *Responses) Keys() (keys []string) {
+	if r.origin != NoAttr {
+		keys = append(keys, OriginKey)
+	}
+	if r.language != NoAttr {
+		keys = append(keys, LanguageKey)
+	}
+	return keys
+}
+
 // Reader gives the call's origin if a page there may read the response, and otherwise "".
 func (r *Responses) Reader(a *Attributes) string {
 	if r.origin == NoAttr {

@@ -33,6 +33,7 @@ const (
 	TextNotAccepted
 	TextCheckBusy
 	TextContinue
+	TextOtherTab
 	// Texts is how many there are.
 	Texts
 )
@@ -66,6 +67,7 @@ var texts = [Texts]struct{ name, english string }{
 	TextNotAccepted:  {"not_accepted", "The check was not accepted."},
 	TextCheckBusy:    {"check_busy", "The check itself is busy."},
 	TextContinue:     {"continue", "Continue to the check"},
+	TextOtherTab:     {"other_tab", "The check opens in a new tab. When you have passed it, come back here and try again to send your form."},
 }
 
 // String is the text's name in a policy.

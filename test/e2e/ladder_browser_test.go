@@ -42,7 +42,7 @@ func plainURL(address string) string { return strings.Replace(address, "127.0.0.
 // startSpentEdge runs Envoy for the rest of a policy, after edit, and uses up the one search that its limits allow.
 func startSpentEdge(t *testing.T, limits string, edit func(config string) string) *testenv.Edge {
 	t.Helper()
-	text := "domain: edge\nlimits:\n" + limits + "request:\n  actions: {search: {path: /search}}\n" + ladderDocBlock(t, "  attributes:\n    return_to:")
+	text := "domain: edge\nlimits:\n" + limits + "request:\n  actions: {search: {path: /search}}\n" + docBlock(t, "docs/ladder.md", "  attributes:\n    return_to:")
 	weir := testenv.StartWeirWithEnv(t, []string{"WEIR_CHALLENGE_SECRET=" + operatorSecret}, "--policy", testenv.WriteFile(t, "edge.yaml", text))
 	edge := testenv.StartEdgeWith(t, edit(testenv.Patient(t, testenv.GenerateEnvoy(t, text))), weir.GRPCAddr)
 	require.Equal(t, http.StatusOK, edge.Send(t, testenv.Request{Path: "/search"}).Status)
@@ -136,6 +136,23 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 		assert.Equal(t, http.StatusTooManyRequests, edge.AccessLog(t, 3)[1].Status)
 	})
 
+	t.Run("it keeps a posted form while the operator's check runs in another tab", func(t *testing.T) {
+		var site string
+		check := startOperatorsCheck(t, &site)
+		edge := startSpentEdge(t, ladderLimit("own", "by: [ip], when: {action: search}", "{challenge: {up_to: 500%, url: '"+check+"'}}"), unedited)
+		site = plainURL(edge.URL)
+		visit(ctx, t, plainURL(serveElsewhere(t, "<html><form method=post action="+site+"/search><button id=send name=q value=a>Send</button>")), "Send")
+		click(ctx, t, "send")
+		waitForText(ctx, t, "The check opens in a new tab")
+		assertFitsAPhone(ctx, t, "own-check")
+		click(ctx, t, "continue")
+		edge.AccessLog(t, 3)
+		evaluate[int](ctx, t, `setTimeout(() => document.getElementById("retry").click(), 100)`)
+		waitForText(ctx, t, arrived)
+		posted := edge.Backend.Requests()[2]
+		assert.Equal(t, []string{"POST", "3"}, []string{posted.Method, posted.Header.Get("Content-Length")})
+	})
+
 	t.Run("it stops when the operator's check is behind the same limit", func(t *testing.T) {
 		edge := startSpentEdge(t, ladderLimit("own", "by: [ip]", "{challenge: {url: /verify}}"), unedited)
 		assert.Contains(t, visit(ctx, t, plainURL(edge.URL), "The check itself is busy"), "/verify?")
@@ -148,7 +165,7 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 			ladderLimit("own", "by: [ip], when: {action: search}", "{challenge: {url: '"+check+"'}}")+
 				ladderLimit("work", "by: [ip], when: {action: page}", "{challenge: {}}"),
 			func(config string) string {
-				return insertFromLadderDoc(t, config, "local_reply_config:", "route_config:")
+				return insertFromLadderDoc(t, config, "- status_code: 303", "- filter:")
 			})
 		site = plainURL(edge.URL)
 		asBrowser := http.Header{"Accept": {"text/html"}}
@@ -162,10 +179,10 @@ func TestChromiumMeetsTheChallenge(t *testing.T) {
 	})
 }
 
-// ladderDocBlock gives a YAML block of docs/ladder.md, from a given start.
-func ladderDocBlock(t *testing.T, start string) string {
+// docBlock gives a YAML block of a page, from a given start.
+func docBlock(t *testing.T, page, start string) string {
 	t.Helper()
-	block := regexp.MustCompile("(?s)\n(" + regexp.QuoteMeta(start) + ".*?)```").FindStringSubmatch(testenv.ReadFile(t, "docs/ladder.md"))
+	block := regexp.MustCompile("(?s)\n(" + regexp.QuoteMeta(start) + ".*?)```").FindStringSubmatch(testenv.ReadFile(t, page))
 	require.NotNil(t, block, start)
 	return block[1]
 }
@@ -175,7 +192,7 @@ func insertFromLadderDoc(t *testing.T, config, start, before string) string {
 	t.Helper()
 	place := regexp.MustCompile("(?m)^( *)" + regexp.QuoteMeta(before)).FindStringSubmatch(config)
 	require.NotNil(t, place, before)
-	return strings.Replace(config, place[0], place[1]+strings.ReplaceAll(ladderDocBlock(t, start), "\n", "\n"+place[1])+before, 1)
+	return strings.Replace(config, place[0], place[1]+strings.ReplaceAll(docBlock(t, "docs/ladder.md", start), "\n", "\n"+place[1])+before, 1)
 }
 
 // BenchmarkSolve runs the page's solver, from cold, at the default difficulty.

@@ -229,6 +229,29 @@ func TestWhatAPersonSeesInChromium(t *testing.T) {
 		waitForText(ctx, t, welcome)
 		shop.assertLogins(t, 2)
 	})
+
+	t.Run("a page on a listed origin reads a challenge, and one elsewhere does not", func(t *testing.T) {
+		listed := serveElsewhere(t, "Listed")
+		policy := "domain: edge\nresponses: {origins: " + listed + "}\nlimits:\n" + ladderLimit("all", "by: [ip]", easyChallenge)
+		shop := startShop(t, testenv.GenerateEnvoy(t, policy), policy)
+		shop.spend(t, testenv.Request{})
+		read := fmt.Sprintf(`fetch(%q, {credentials: "include"}).then(
+			async (r) => [r.status, (await r.json()).error.code, r.headers.has("Retry-After"), r.headers.has("Weir-Challenge")].join(), (e) => e.name)`, shop.URL)
+		visit(ctx, t, listed, "Listed")
+		assert.Equal(t, "429,challenge,true,true", evaluate[string](ctx, t, read))
+		visit(ctx, t, serveElsewhere(t, "Unlisted"), "Unlisted")
+		assert.Equal(t, "TypeError", evaluate[string](ctx, t, read))
+	})
+
+	t.Run("the page is in the operator's words and the visitor's language", func(t *testing.T) {
+		policy := "domain: edge\nlimits: [{name: none, by: [], limit: 0, per: 3d, algorithm: sliding_log}]\n" + docBlock(t, "docs/responses.md", "responses:\n  pages:")
+		shop := startShop(t, testenv.GenerateEnvoy(t, policy), policy)
+		visit(ctx, t, shop.URL, "Please try again in 3 days.\n\nGo back\n\nStill stuck? Write to <help@example.com>.")
+		_, err := chromedp.Call(ctx, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: "Chromium", AcceptLanguage: "de-AT,en"})
+		require.NoError(t, err)
+		visit(ctx, t, shop.URL, "Bitte versuchen Sie es in 3 Tagen erneut.")
+		assertFitsAPhone(ctx, t, "german")
+	})
 }
 
 // refund gives one hit back, for entries written as "key=value key=value".

@@ -39,6 +39,7 @@ func (g *generator) bootstrap() []document {
 		}},
 		HttpFilters:       append(g.filters(), g.filter(routerFilter, &routerv3.Router{})),
 		AccessLog:         []*accesslogv3.AccessLog{g.accessLog()},
+		LocalReplyConfig:  g.floodReplies(),
 		UseRemoteAddress:  wrapperspb.Bool(true),
 		XffNumTrustedHops: uint32(g.proxy.TrustedHops),
 		UpgradeConfigs:    []*hcmv3.HttpConnectionManager_UpgradeConfig{{UpgradeType: "websocket"}},

@@ -30,13 +30,9 @@ type entry = routev3.RateLimit_Action
 func (g *generator) checks(flood bool) []*routev3.RateLimit {
 	fingerprint := g.fingerprintEntry(flood)
 	first, further := g.attributeEntries(g.sources())
-	for _, header := range []struct {
-		attr policy.Attr
-		name string
-	}{{policy.Method, ":method"}, {policy.Accept, "accept"}} {
-		first = append(first, &entry{ActionSpecifier: &routev3.RateLimit_Action_RequestHeaders_{RequestHeaders: &routev3.RateLimit_Action_RequestHeaders{
-			DescriptorKey: g.domain.AttrName(header.attr), HeaderName: header.name, SkipIfAbsent: true,
-		}}})
+	first = append(first, headerEntry(g.domain.AttrName(policy.Method), ":method"), headerEntry(g.domain.AttrName(policy.Accept), "accept"))
+	for _, key := range g.proxy.Headers {
+		first = append(first, headerEntry(key, strings.ReplaceAll(key, "_", "-")))
 	}
 	action := metadataEntry(policy.ActionKey, policy.ActionKey)
 	action.GetMetadata().DefaultValue = policy.PageAction
@@ -154,6 +150,13 @@ func optionalEntry(attribute, key string) *entry {
 	optional := metadataEntry(attribute, key)
 	optional.GetMetadata().SkipIfAbsent = true
 	return optional
+}
+
+// headerEntry sends a header without the script's help, if the request has it.
+func headerEntry(attribute, name string) *entry {
+	return &entry{ActionSpecifier: &routev3.RateLimit_Action_RequestHeaders_{RequestHeaders: &routev3.RateLimit_Action_RequestHeaders{
+		DescriptorKey: attribute, HeaderName: name, SkipIfAbsent: true,
+	}}}
 }
 
 func hasHeader(name string) *routev3.HeaderMatcher {

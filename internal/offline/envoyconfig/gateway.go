@@ -63,6 +63,9 @@ func (g *generator) listenerOperations() (operations []operation) {
 		operations = append(operations, operation{Op: "add", JSONPath: routerPath, Value: g.encode(filter)})
 	}
 	operations = append(operations, operation{Op: "add", JSONPath: managerPath, Path: new("/access_log/-"), Value: g.encode(g.accessLog())})
+	if replies := g.floodReplies(); replies != nil {
+		operations = append(operations, operation{Op: "add", JSONPath: managerPath, Path: new("/local_reply_config"), Value: g.encode(replies)})
+	}
 	size := json.RawMessage(strconv.Itoa(g.bufferNeeded()))
 	if g.bufferNeeded() > edgeBuffer {
 		operations = append(operations, operation{Op: "add", Path: new("/per_connection_buffer_limit_bytes"), Value: size})

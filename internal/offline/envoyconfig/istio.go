@@ -81,9 +81,9 @@ func (g *generator) istio() []document {
 		add("HTTP_FILTER", router, "INSERT_BEFORE", filter)
 	}
 	// This is part of a connection manager, so it would not validate as a whole one.
-	logging, err := anypb.New(&hcmv3.HttpConnectionManager{AccessLog: []*accesslogv3.AccessLog{g.accessLog()}})
+	additions, err := anypb.New(&hcmv3.HttpConnectionManager{AccessLog: []*accesslogv3.AccessLog{g.accessLog()}, LocalReplyConfig: g.floodReplies()})
 	g.fail(err)
-	add("NETWORK_FILTER", manager, "MERGE", &listenerv3.Filter{Name: connectionManager, ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: logging}})
+	add("NETWORK_FILTER", manager, "MERGE", &listenerv3.Filter{Name: connectionManager, ConfigType: &listenerv3.Filter_TypedConfig{TypedConfig: additions}})
 	if size := g.bufferNeeded(); size > istioBuffer {
 		add("LISTENER", listenerMatch{}, "MERGE", &listenerv3.Listener{PerConnectionBufferLimitBytes: wrapperspb.UInt32(uint32(size))})
 	}

@@ -114,6 +114,7 @@ func remark(key, value string) string {
 		{"name", delayFilter}:    "Holds a request for as long as Weir says.",
 		{"name", stripFilter}:    "Keeps an Envoy further along from acting on these again.",
 
+		{"local_reply_config", ""}:       "The page and the JSON for a marked request that Weir could not answer about.",
 		{"apply_on_stream_done", "true"}: "Sent when the request has ended, unless an entry that it needs has no value.",
 		{"issuer", demotoken.Issuer}:     "DEMO ONLY. This key is public, so anyone can forge an account. Name your own in request.jwt.",
 	}[[2]string{key, value}]

@@ -1,6 +1,8 @@
 package refusal
 
 import (
+	"slices"
+
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -31,6 +33,7 @@ var (
 	spent       = &cause{code: "insufficient_quota", message: "The budget is spent.", title: policy.TextTitle, text: policy.TextSpent}
 	banned      = &cause{code: "banned", message: "Banned for a time.", title: policy.TextTitle, text: policy.TextBanned}
 	challenged  = &cause{code: "challenge", message: "Too many requests. Solve the challenge, or wait.", title: policy.TextCheckTitle, text: policy.TextCheck}
+	checked     = &cause{code: "challenge", message: "Solve the challenge.", title: policy.TextCheckTitle, text: policy.TextCheck, lasting: true}
 	unavailable = &cause{code: "unavailable", message: "The limit cannot be checked just now.", title: policy.TextRefusedTitle, text: policy.TextUnavailable}
 	blocked     = &cause{code: "blocked", message: "This request is not allowed.", title: policy.TextRefusedTitle, text: policy.TextBlocked, lasting: true}
 	tooLarge    = &cause{
@@ -76,6 +79,17 @@ func answerTo(d *engine.Decision) answer {
 		a.limit = o.Limit.Name
 	}
 	return a
+}
+
+// challengeCause tells a challenge that waiting would end from one that every call gets.
+func challengeCause(d *engine.Decision) *cause {
+	always := func(o engine.Outcome) bool {
+		return o.Decisive && o.Verdict == engine.Challenge && o.Limit.Ladder.Challenge.Always
+	}
+	if slices.ContainsFunc(d.Outcomes, always) {
+		return checked
+	}
+	return challenged
 }
 
 // decider is the outcome to tell of: one that the call can never fit, or else the one that gave the verdict.

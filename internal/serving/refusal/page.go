@@ -125,12 +125,17 @@ func (m *markup) check(v visit) {
 		m.raw(`<p id="`, text.String())
 		m.wrap(`" hidden>`, text, "</p>")
 	}
-	if m.raw("</div><noscript>"); v.url != "" {
-		m.raw(`<p><a href="`, html.EscapeString(v.url))
+	switch m.raw("</div>"); {
+	case v.url == "":
+		m.wrap("<noscript><p>", policy.TextNoScripts, "</p></noscript>")
+	case v.posted:
+		// Leaving this page would lose the form.
+		m.raw(`<p><a id="continue" target="_blank" href="`, html.EscapeString(v.url))
 		m.wrap(`">`, policy.TextContinue, "</a></p>")
-	} else {
-		m.wrap("<p>", policy.TextNoScripts, "</p>")
+		m.wrap("<p>", policy.TextOtherTab, "</p>")
+	default:
+		m.raw(`<noscript><p><a href="`, html.EscapeString(v.url))
+		m.wrap(`">`, policy.TextContinue, "</a></p></noscript>")
 	}
-	m.raw("</noscript>")
 	m.comeBack(v, `<div id="stopped">`)
 }

@@ -42,7 +42,7 @@ func (r *Responder) Respond(d *engine.Decision, out *rls.Response) {
 		// A caller whom no pass could name is told to wait, as a refused one is.
 		if form, passable := r.gate.Form(d); passable {
 			text, _ := json.Marshal(form) // strings and numbers always encode
-			v.cause, v.form, v.url = challenged, string(text), form.URL
+			v.cause, v.form, v.url = challengeCause(d), string(text), form.URL
 			shown, wantsPage = r.checkPage, wantsPage || mayNavigate(attributes)
 			out.Add(challenge.Header, v.form)
 		}
@@ -54,7 +54,7 @@ func (r *Responder) Respond(d *engine.Decision, out *rls.Response) {
 		writeJSON(out, v.answer, v.form)
 		return
 	}
-	if v.url != "" {
+	if v.url != "" && !v.posted {
 		out.Add("Location", v.url)
 	}
 	shown.write(out, v, responses.Wording(attributes))

@@ -241,8 +241,19 @@ func TestOnlyABrowserIsSentToTheOperatorsCheck(t *testing.T) {
 	header, body := s.stopped("account=a", browser, `return_to=/"><script>alert(1)</script>`)
 	assert.Contains(t, body, `<a href="`+html.EscapeString(header.Get("Location"))+`">Continue to the check</a>`)
 	assert.NotRegexp(t, "<b>|<script>alert", body)
-	header, _ = s.stopped("account=a", "method=POST")
-	assert.Empty(t, header.Get("Location"))
+	for _, accept := range []string{browser, "accept=*/*"} {
+		header, _ = s.stopped("account=a", "method=POST", accept)
+		assert.Empty(t, header.Get("Location"), "a redirect would lose what was posted")
+	}
+}
+
+func TestAChallengeThatNoWaitEndsPromisesNone(t *testing.T) {
+	s := startSite(t, "limits: [{name: l, by: [account], limit: 5, per: 1m, escalate: {challenge: {always: true}}}]")
+	header, body := s.stopped("account=a", "accept=*/*")
+	assert.Contains(t, body, `"code":"challenge","message":"Solve the challenge.","limit":"l"}`)
+	assert.Equal(t, "false", header.Get("X-Should-Retry"))
+	_, page := s.stopped("account=a", browser)
+	assert.NotContains(t, page, "Please try again")
 }
 
 func TestTheReferencesFormatGetsNoBodyUnlessItAsks(t *testing.T) {

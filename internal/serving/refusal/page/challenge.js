@@ -81,6 +81,7 @@ function carryOn(proof, count) {
 
 function start() {
   show("stopped", false);
+  if (check && "posted" in page) return show("retry");
   let count = 0;
   try {
     count = tries();

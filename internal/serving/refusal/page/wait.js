@@ -10,7 +10,11 @@ const page = element("main").dataset;
 /** @param {number} end */
 function countDown(end) {
   const left = (end - Date.now()) / 1000;
-  if (left <= 0) return show("come_back", false), show("ready"), show("retry");
+  if (left <= 0) {
+    show("come_back", false);
+    if (!page.form) show("retry");
+    return show("ready");
+  }
   /** @type {[number, Intl.RelativeTimeFormatUnit]} */
   const [size, unit] = left <= 90 ? [1, "second"] : left <= 5400 ? [60, "minute"] : left <= 172800 ? [3600, "hour"] : [86400, "day"];
   element("when").textContent = new Intl.RelativeTimeFormat(document.documentElement.lang).format(Math.ceil(left / size), unit);
