@@ -58,6 +58,7 @@ require (
 
 require (
 	github.com/coder/websocket v1.8.15 // indirect
+	github.com/coocood/freecache v1.2.7 // indirect
 	github.com/tidwall/sjson v1.2.5 // indirect
 )
 

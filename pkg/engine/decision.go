@@ -76,6 +76,8 @@ type Decision struct {
 	ticket  ticket
 	// awaitsSignals, endsHold and needsStore are what Prepare left for Finish.
 	awaitsSignals, endsHold, needsStore bool
+	// guessed is set while the call is tried on a guess of its signals.
+	guessed bool
 }
 
 // Attributes is what is known of the call. It is meaningless unless Domain is set.

@@ -38,8 +38,8 @@ type Follower interface {
 // Signals gives calls the attributes of their domain's signals. It is asked only of domains that have some.
 type Signals interface {
 	Follower
-	// Annotate sets the attributes. Unless learn is set, the call leaves no trace.
-	Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, learn bool)
+	// Annotate sets the attributes, and reports whether it guessed any.
+	Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, how Judging) (guessed bool)
 	// Learn is told of each call that was decided by its limits. Reports, and listed or banned calls, teach nothing.
 	Learn(decision *Decision)
 }
@@ -159,9 +159,22 @@ func (e *Engine) Finish(ctx context.Context, d *Decision) error { return e.finis
 
 func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 	bannedFor := e.bannedFor(d)
-	if d.awaitsSignals {
-		e.options.Signals.Annotate(ctx, d.Domain, d.Attributes(), charge && bannedFor == 0 && !d.endsHold && !d.matcher.ListedBeforeSignals())
+	d.guessed = d.awaitsSignals && e.judge(ctx, d, charge, bannedFor > 0)
+	if e.answer(ctx, d, charge, bannedFor); d.guessed && d.Err == nil && d.Verdict != Allow {
+		d.resetAnswer()
+		e.judgeAgain(ctx, d)
+		e.answer(ctx, d, charge, bannedFor)
 	}
+	if d.Err != nil {
+		d.Outcomes = d.Outcomes[:0]
+	} else if d.awaitsSignals && charge && bannedFor == 0 && !d.Report && d.Listing == policy.Unlisted {
+		e.options.Signals.Learn(d)
+	}
+	return d.Err
+}
+
+// answer decides a call whose attributes are all known.
+func (e *Engine) answer(ctx context.Context, d *Decision, charge bool, bannedFor algorithm.Millis) {
 	settles := d.endsHold && charge && e.findHold(ctx, d)
 	if d.awaitsSignals || d.endsHold {
 		d.match()
@@ -175,12 +188,6 @@ func (e *Engine) finish(ctx context.Context, d *Decision, charge bool) error {
 	case d.needsStore:
 		d.Err = e.ask(ctx, d, charge)
 	}
-	if d.Err != nil {
-		d.Outcomes = d.Outcomes[:0]
-	} else if d.awaitsSignals && charge && bannedFor == 0 && !d.Report && d.Listing == policy.Unlisted {
-		e.options.Signals.Learn(d)
-	}
-	return d.Err
 }
 
 // ask has the store decide the call's counters.
@@ -192,7 +199,13 @@ func (e *Engine) ask(ctx context.Context, d *Decision, charge bool) error {
 		d.refuseOutright(ReasonOversized)
 		return nil
 	}
-	if err := e.decideWithPasses(ctx, d, charge); err != nil {
+	var err error
+	if d.guessed {
+		err = e.tryGuess(ctx, d)
+	} else {
+		err = e.decideWithPasses(ctx, d, charge)
+	}
+	if err != nil {
 		return err
 	}
 	if holds {
@@ -222,12 +235,17 @@ func (d *Decision) match() {
 }
 
 func (d *Decision) reset(call *policy.Call) {
-	d.Call, d.Domain, d.Verdict, d.Reason, d.Listing, d.Err = call, nil, Allow, "", policy.Unlisted, nil
+	d.Call, d.Domain, d.awaitsSignals, d.endsHold = call, nil, false, false
+	d.resetAnswer()
+}
+
+func (d *Decision) resetAnswer() {
+	d.Verdict, d.Reason, d.Listing, d.Err = Allow, "", policy.Unlisted, nil
 	d.Delay, d.RetryAfter, d.Now, d.Report, d.Degraded = 0, 0, 0, false, false
-	d.Hold, d.Ending, d.awaitsSignals, d.endsHold, d.needsStore = "", "", false, false, false
+	d.Hold, d.Ending, d.guessed, d.needsStore = "", "", false, false
 	d.ShadowVerdict, d.ShadowReason = Allow, ""
 	d.Outcomes, d.checks.Checks = d.Outcomes[:0], d.checks.Checks[:0]
-	d.Statuses, d.SetCookie = zeroed(d.Statuses, len(call.Descriptors)), ""
+	d.Statuses, d.SetCookie = zeroed(d.Statuses, len(d.Call.Descriptors)), ""
 }
 
 // zeroed gives n zero values, in the old slice's memory if there is room.

@@ -156,9 +156,11 @@ func TestHolds(t *testing.T) {
 	run("a refused call holds nothing", func(t *testing.T, r *ladderRig) {
 		r.load("%s  - {name: slots, by: [org], concurrent: 1}", budgetRules)
 		require.Len(t, r.atOnce("team=a org=o max_tokens=1000"), 1)
+		// A Cluster takes back a refused call's parts with its next batches.
+		require.Eventually(t, func() bool { return r.inspect("team=a").Used+r.inspect("team=a").Held == algorithm.Hits(0.02) }, time.Minute, time.Millisecond)
 		r.uses("0.01", "0.01")
 		r.expect("team=a org=p max_tokens=100000", "r")
-		r.expect("team=b org=p", "a")
+		require.Eventually(t, func() bool { return r.inspect("org=p").Used == 0 }, time.Minute, time.Millisecond)
 	})
 	run("scale and shadow", func(t *testing.T, r *ladderRig) {
 		r.load(slotsRules, ", scale: {plan: {pro: 2}}")

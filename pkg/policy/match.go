@@ -97,6 +97,7 @@ func (m *Matcher) listed(list []Condition, index *Index, holds func(Condition, *
 
 // Match fills in Matches and Unlimited. It reports false if the call names more counters than a store takes.
 func (m *Matcher) Match(call *Call) bool {
+	m.Matches, m.Unlimited, m.Reached = m.Matches[:0], m.Unlimited[:0], m.Reached[:0]
 	switch {
 	case len(m.Reports()) > 0:
 		m.matchReports(call)

@@ -40,6 +40,26 @@ func (d *Domain) SignalAttrs() (attrs []Attr) {
 	return attrs
 }
 
+// NoStricter reports whether every call that the domain admits with the value worse in a signal's
+// attribute, it also admits with the value better. It reports false where it cannot tell.
+func (d *Domain) NoStricter(attr Attr, better, worse string) bool {
+	fed := func(other Attr) bool { return other != NoAttr && d.Feeds(d.AttrName(attr), other) }
+	// onlyFor reports whether a condition may hold for one value and not for the other.
+	onlyFor := func(one, other string) func(Condition) bool {
+		return func(condition Condition) bool {
+			return slices.ContainsFunc(condition, func(c Clause) bool { return fed(c.Attr) && (c.Attr != attr || c.Matches(one) && !c.Matches(other)) })
+		}
+	}
+	greaterFor := func(one, other string) func(Table) bool {
+		return func(t Table) bool { return fed(t.Attr) && (t.Attr != attr || t.Lookup(one) > t.Lookup(other)) }
+	}
+	selects, exempts := onlyFor(better, worse), onlyFor(worse, better)
+	return !slices.ContainsFunc(d.Deny, selects) && !slices.ContainsFunc(d.Allow, exempts) && !slices.ContainsFunc(d.AllLimits(), func(l *Limit) bool {
+		return selects(l.When) || exempts(l.Unless) || fed(l.Distinct) || slices.ContainsFunc(l.By, fed) ||
+			slices.ContainsFunc(l.Weight.Tables, greaterFor(better, worse)) || slices.ContainsFunc(l.Scale.Tables, greaterFor(worse, better))
+	})
+}
+
 // earlyList is the items of allow: or deny: that can be tested before any signal has a value.
 type earlyList struct {
 	items []Condition

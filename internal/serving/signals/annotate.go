@@ -22,14 +22,14 @@ func (s *Signals) begin(domain *policy.Domain, attributes *policy.Attributes, le
 }
 
 func (s *Signals) end(call *signal.Call) {
-	*call = signal.Call{}
+	call.Reset()
 	s.calls.Put(call)
 }
 
 // Annotate implements engine.Signals. It replaces whatever the call sent under a signal's name.
-func (s *Signals) Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, learn bool) {
-	// A report tells of a call that was observed already.
-	d, call := s.begin(domain, attributes, learn && attributes.Value(policy.Report) == "")
+func (s *Signals) Annotate(ctx context.Context, domain *policy.Domain, attributes *policy.Attributes, how engine.Judging) (guessed bool) {
+	d, call := s.begin(domain, attributes, how.Learn)
+	call.Report, call.Wait = how.Report, how.Wait || !s.options.Remote
 	defer s.end(call)
 	s.catchUp(ctx, call.Now)
 	for each, entry := range d.on(domain) {
@@ -42,6 +42,7 @@ func (s *Signals) Annotate(ctx context.Context, domain *policy.Domain, attribute
 			attributes.Set(entry.Attr, value)
 		}
 	}
+	return call.Guessed
 }
 
 // Learn implements engine.Signals.

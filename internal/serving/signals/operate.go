@@ -62,8 +62,8 @@ func (s *Signals) Forget(ctx context.Context, domain *policy.Domain, attributes 
 	_, call := s.begin(domain, attributes, false)
 	defer s.end(call)
 	for _, entry := range domain.Signals {
-		if profile, _ := call.Profile(ctx, entry.By); profile != nil {
-			if err := s.profiles.Clear(ctx, profile); err != nil {
+		if caller := attributes.Caller(entry.By); caller != policy.NoAttr {
+			if err := s.profiles.Clear(ctx, call.ProfileID(caller)); err != nil {
 				return err
 			}
 		}

@@ -132,12 +132,12 @@ func TestAVictimWhoseAccountIsTheirNumberGetsNoStrikes(t *testing.T) {
 	}
 }
 
-func TestVisitsThatTeachNothingAreNotWritten(t *testing.T) {
+func TestVisitsThatTeachNothingCostTheStoreNothing(t *testing.T) {
 	r := newRig(t, "signals: {reputation: {vouched_by: device}, prompt_risk: {}}\nlimits: []")
 	visit := []string{"account", "a", "device", "d", "remote_address", "192.0.2.1"}
 	r.repeat(10, time.Second, visit...)
 	r.records.loads, r.records.swaps = 0, 0
 	r.repeat(30, 30*time.Second, visit...)
 	assert.Zero(t, r.records.swaps)
-	assert.Equal(t, 30, r.records.loads, "only the account is judged, and so read")
+	assert.Zero(t, r.records.loads)
 }

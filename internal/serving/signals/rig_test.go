@@ -97,7 +97,7 @@ func newRigOn(t *testing.T, redisURL, text string) *rig {
 	r.records = &faultyRecords{Records: r.store}
 	compiled := mustCompile(t, "domain: edge\n"+text)
 	for range 2 {
-		r.replicas = append(r.replicas, newReplica(compiled, r.store, Options{Records: r.records, Virtual: r.now}))
+		r.replicas = append(r.replicas, newReplica(compiled, r.store, Options{Records: r.records, Remote: true, Virtual: r.now}))
 	}
 	return r
 }

@@ -22,7 +22,7 @@ import (
 // Options configures the signals. Only the records are required.
 type Options struct {
 	Records store.Records
-	// Remote says that reading a record takes a round trip, so calls share them.
+	// Remote says that reading a record takes a round trip, so calls avoid waiting for one.
 	Remote bool
 	// Virtual is a clock that replaces the system's. Calls then do all the work themselves, in a
 	// repeatable order: Run is not needed, and load comes from PushLoad alone.
@@ -67,7 +67,7 @@ type instance struct {
 func New(options Options) *Signals {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Signals{options: options, definitions: definitions(), reloaded: make(chan struct{}, 1)}
-	s.profiles = signal.NewProfiles(options.Records, options.Remote, s.now, s.definitions)
+	s.profiles = signal.NewProfiles(options.Records, options.Remote && options.Virtual == nil, s.now, s.definitions)
 	s.calls.New = func() any { return new(signal.Call) }
 	s.domains.Store(&map[string]*domainSignals{})
 	return s
@@ -141,7 +141,7 @@ func (s *Signals) Run(ctx context.Context) {
 	defer tasks.Wait()
 	interval := signal.SyncEvery.Duration()
 	tasks.Go(func() { s.profiles.ServeReads(ctx) })
-	tasks.Go(func() { periodic.Run(ctx, interval, func() { s.profiles.Save(ctx) }) })
+	tasks.Go(func() { periodic.Run(ctx, interval, func() { s.Flush(ctx) }) })
 	for ctx.Err() == nil {
 		untilReload, stop := context.WithCancel(ctx)
 		var following sync.WaitGroup
@@ -163,8 +163,12 @@ func (s *Signals) Run(ctx context.Context) {
 	}
 }
 
-// Flush saves what this replica has learned of callers. A server calls it as it stops.
-func (s *Signals) Flush(ctx context.Context) { s.profiles.Save(ctx) }
+// Flush exchanges what this replica has learned of callers. A server calls it as it stops.
+func (s *Signals) Flush(ctx context.Context) {
+	if len(*s.domains.Load()) > 0 {
+		s.profiles.Sync(ctx)
+	}
+}
 
 // catchUp does on a virtual clock what Run does on a real one.
 func (s *Signals) catchUp(ctx context.Context, now algorithm.Millis) {
@@ -172,7 +176,7 @@ func (s *Signals) catchUp(ctx context.Context, now algorithm.Millis) {
 		return
 	}
 	s.syncedAt.Store(int64(now))
-	s.profiles.Save(ctx)
+	s.Flush(ctx)
 	for _, d := range *s.domains.Load() {
 		d.sync(ctx)
 	}

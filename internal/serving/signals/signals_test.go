@@ -52,9 +52,10 @@ func TestWithoutTheStoreSignalsAreNeutralAndCounted(t *testing.T) {
 	for _, known := range Compilable() {
 		name := known.Name
 		before := r.unavailable(name)
-		assert.Equal(t, known.Values[0], r.send("account", "a")[name])
+		assert.Equal(t, known.Values[0], r.send("account", "b")[name])
 		assert.Equal(t, before+1, r.unavailable(name), name)
 	}
+	assert.Subset(t, r.send("account", "a"), map[string]string{"reputation": "known", "prompt_risk": "probing"}, "a mark lasts its time")
 	assert.Equal(t, 5, testutil.CollectAndCount(r.replicas[0].Collector(), "weir_signal_unavailable_total"))
 	problems, err := testutil.CollectAndLint(r.replicas[0].Collector())
 	require.NoError(t, err)
@@ -117,7 +118,7 @@ func TestLiveReplicasShareConcurrentCallers(t *testing.T) {
 	var attributes policy.Attributes
 	domain := onlooker.engine.Policy().Domains["edge"]
 	attributes.Load(domain, callWith("account", "late"), nil)
-	onlooker.Annotate(ctx, domain, &attributes, true)
+	onlooker.Annotate(ctx, domain, &attributes, engine.Judging{Learn: true, Wait: true})
 	require.NoError(t, ctx.Err())
 	assert.EqualValues(t, 1, onlooker.unavailable("reputation"))
 }

@@ -107,6 +107,10 @@ func TestRecordsOfTheFirstReleaseOpenWhole(t *testing.T) {
 		_, err = r.store.Swap(t.Context(), []store.Swap{{Name: name, New: data, TTL: day}})
 		require.NoError(t, err)
 	}
+	// That release named its alarms in no feed, so a replica finds them just after the caller's first call.
+	r.replicas[1] = r.replicas[0]
+	r.send("account", "rude")
+	r.wait(500 * time.Millisecond)
 	assert.Equal(t, map[string]string{"load": "high", "reputation": "bad", "prompt_risk": "probing", "cadence": "machine", "surge": "normal"}, r.send("account", "rude"))
 	assert.Equal(t, "trusted", r.standing("regular"))
 	assert.Equal(t, "new", r.standing("stranger"), "the grace ended long ago")

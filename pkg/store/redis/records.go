@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 
 	"github.com/cespare/xxhash/v2"
 	goredis "github.com/redis/go-redis/v9"
@@ -9,11 +10,11 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// swapSource takes an old value, a new value and a time to live. A script for each record lets a proxy route
+// swapSource takes an old value, a new value and a time to live, and answers as SET with NX does. A script for each record lets a proxy route
 // each by its own key, and lets decisions in between them.
-const swapSource = `if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
+const swapSource = `if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return false end
 if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
-return 1`
+return 'OK'`
 
 // Load implements store.Records, in one round trip.
 func (s *Store) Load(ctx context.Context, names []string) ([][]byte, error) {
@@ -54,7 +55,11 @@ func (s *Store) Swap(ctx context.Context, swaps []store.Swap) ([]bool, error) {
 			if shard.broken.Load() {
 				return errBreakerOpen
 			}
-			replies[i] = goredis.NewStringCmd(ctx, "eval", swapSource, 1, key, swap.Old, swap.New, swap.TTL.Milliseconds())
+			if len(swap.Old) == 0 && len(swap.New) > 0 {
+				replies[i] = goredis.NewStringCmd(ctx, "set", key, swap.New, "nx", "px", swap.TTL.Milliseconds())
+			} else {
+				replies[i] = goredis.NewStringCmd(ctx, "eval", swapSource, 1, key, swap.Old, swap.New, swap.TTL.Milliseconds())
+			}
 			_ = pipe.Process(ctx, once{replies[i]}) // it only queues the command
 		}
 		return nil
@@ -63,7 +68,10 @@ func (s *Store) Swap(ctx context.Context, swaps []store.Swap) ([]bool, error) {
 	}
 	applied := make([]bool, len(swaps))
 	for i, reply := range replies {
-		applied[i] = reply.Val() == "1"
+		if err := reply.Err(); err != nil && !errors.Is(err, goredis.Nil) {
+			return nil, unavailable(err)
+		}
+		applied[i] = reply.Val() == "OK"
 	}
 	return applied, nil
 }
@@ -76,7 +84,7 @@ func (s *Store) recordKey(name string) (*shard, string) {
 func (s *Store) pipeline(ctx context.Context, fill func(goredis.Pipeliner) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
-	if _, err := s.client.Pipelined(ctx, fill); err != nil {
+	if _, err := s.client.Pipelined(ctx, fill); err != nil && !errors.Is(err, goredis.Nil) {
 		return unavailable(err)
 	}
 	return nil

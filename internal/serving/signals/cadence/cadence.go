@@ -50,16 +50,27 @@ type cadence struct {
 
 // Judge implements signal.Signal.
 func (c *cadence) Judge(ctx context.Context, call *signal.Call) (string, bool) {
+	config := policy.SettingsOf[settings](call.Domain)
+	group := signal.GroupOf(call.Attributes.Value(config.Each))
+	// Whether a caller comes only in waves depends on its calls to every replica.
+	call.Wait = call.Wait || c.waves.recur(group)
 	profile, available := call.Profile(ctx, call.By)
 	if profile == nil {
 		return irregular, available
 	}
+	if call.Learn {
+		profile = call.Open(profile)
+	}
 	profile.Lock()
 	defer profile.Unlock()
-	config, r := policy.SettingsOf[settings](call.Domain), signal.PartOf[*rhythm](profile)
+	r := signal.PartOf[*rhythm](profile)
 	earlier := r.recent()
+	for !call.Learn && len(earlier) > 0 && call.Now-earlier[len(earlier)-1] <= waveSlot {
+		// A call that is judged again has noted its own arrival already.
+		earlier = earlier[:len(earlier)-1]
+	}
 	idle := len(earlier) == 0 || call.Now-earlier[len(earlier)-1] >= idleBeforeWave
-	inStep := idle && c.waves.inStep(signal.GroupOf(call.Attributes.Value(config.Each)), earlier, config, call.Now, call.Learn)
+	inStep := idle && c.waves.inStep(group, earlier, config, call.Now, call.Learn)
 	if call.Learn {
 		r.add(call.Now)
 		r.judge(config)

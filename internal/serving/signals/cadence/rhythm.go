@@ -80,6 +80,10 @@ func (r *rhythm) Append(data []byte, domain *policy.Domain, now millis) ([]byte,
 
 func (*rhythm) Saved() {}
 
+func (r *rhythm) AlarmUntil(*policy.Domain) millis { return r.machineUntil }
+
+func (r *rhythm) Reset() { *r = rhythm{} }
+
 func (r *rhythm) Merge(stored *signal.Numbers) {
 	next := func() millis { return signal.Next[millis](stored) }
 	other := rhythm{steady: span{next(), next()}, machineUntil: next(), arrived: min(max(int64(next()), 0), keptArrivals)}

@@ -57,6 +57,13 @@ func (f *waveFinder) crowdLocked(of signal.Group) *crowd {
 	return c
 }
 
+// recur reports whether a group has had enough waves for callers to be in step.
+func (f *waveFinder) recur(of signal.Group) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.groups[of] != nil && len(f.groups[of].waves) >= wavesInStep
+}
+
 // inStep reports whether a caller who arrives now comes only in waves, given its earlier calls.
 func (f *waveFinder) inStep(of signal.Group, earlier []millis, config *settings, now millis, learn bool) bool {
 	f.mu.Lock()

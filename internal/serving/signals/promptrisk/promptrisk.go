@@ -69,10 +69,14 @@ func (promptRisk) Judge(ctx context.Context, call *signal.Call) (string, bool) {
 	if profile == nil {
 		return risk.String(), available
 	}
+	marking := call.Learn && risk != prompt.None
+	if marking {
+		profile = call.Open(profile)
+	}
 	profile.Lock()
 	defer profile.Unlock()
 	m := signal.PartOf[*marks](profile)
-	if call.Learn && risk != prompt.None {
+	if marking {
 		until := &m.noiseUntil
 		if risk == prompt.Probing {
 			until = &m.probingUntil
@@ -113,3 +117,7 @@ func (m *marks) Append(data []byte, _ *policy.Domain, now millis) ([]byte, milli
 }
 
 func (*marks) Saved() {}
+
+func (m *marks) AlarmUntil(*policy.Domain) millis { return max(m.noiseUntil, m.probingUntil) }
+
+func (m *marks) Reset() { *m = marks{} }

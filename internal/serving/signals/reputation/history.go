@@ -139,6 +139,11 @@ func (h *history) standing(config *settings, presumed bool, now millis) string {
 	}
 }
 
+// mayHaveRisen reports whether another replica could have raised the caller's standing since this copy was read.
+func (h *history) mayHaveRisen(config *settings, surge signal.Surge, now millis) bool {
+	return now >= h.nextVisit(config) && math.Round(h.strikes(config, now)) < config.Strikes || h.cameWith(surge)
+}
+
 // cameWith reports whether the caller is known for nothing but its part in a surge.
 func (h *history) cameWith(surge signal.Surge) bool {
 	return surge.Since != 0 && (h.firstSeen == 0 || h.only == surge.Group && h.firstSeen >= surge.Onset)
@@ -148,9 +153,6 @@ func (h *history) cameWith(surge signal.Surge) bool {
 type part struct {
 	stored          history
 	unsaved, saving activity
-	// slot is that of the latest visit. Once that is saved, it is covered until nextVisit.
-	slot      slot
-	nextVisit millis
 }
 
 func (p *part) current(config *settings) history {
@@ -171,13 +173,23 @@ func (p *part) Append(data []byte, domain *policy.Domain, now millis) (_ []byte,
 	h := p.stored
 	if config := policy.SettingsOf[settings](domain); config != nil {
 		h = p.current(config)
-		keep, p.nextVisit = h.lasts(config, now), h.nextVisit(config)
+		keep = h.lasts(config, now)
 	}
 	p.saving = p.unsaved
 	return signal.Append(data, h.firstSeen, millis(h.only), h.oneStrikeAt, millis(h.visits.count), h.visits.last, millis(h.days.count), h.days.last), keep
 }
 
-func (p *part) Saved() {
-	p.unsaved.remove(p.saving)
-	p.slot.coverUntil(p.nextVisit)
+func (p *part) Saved() { p.unsaved.remove(p.saving) }
+
+// AlarmUntil is when the caller will no longer be doubtful.
+func (p *part) AlarmUntil(domain *policy.Domain) millis {
+	config := policy.SettingsOf[settings](domain)
+	if config == nil || p.stored.oneStrikeAt == 0 {
+		return 0
+	}
+	// Strikes are rounded before they are compared.
+	least := math.Ceil(doubtfulShare*config.Strikes) - 0.5
+	return p.stored.oneStrikeAt - millis(math.Log2(least)*float64(config.HalfLife))
 }
+
+func (p *part) Reset() { *p = part{} }

@@ -14,12 +14,13 @@ import (
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
-	"github.com/weir-rls/weir/pkg/store"
 )
 
 type millis = algorithm.Millis
 
 const (
+	name = "reputation"
+
 	isKnown   = "known"
 	isNew     = "new"
 	isTrusted = "trusted"
@@ -32,13 +33,11 @@ const (
 func Definition() signal.Definition {
 	return signal.Definition{
 		Signal: compile.Signal{
-			Name: "reputation", Values: []string{isKnown, isNew, isTrusted, isBad}, Read: read,
+			Name: name, Values: []string{isKnown, isNew, isTrusted, isBad}, Read: read,
 			Fields: []string{"by", "vouched_by", "known_after", "trusted_after", "forget_after", "grace", "strikes", "half_life", "score"},
 		},
 		Alarms: []string{isBad}, NewPart: func() signal.Part { return new(part) },
-		New: func(env signal.Env) signal.Signal {
-			return &reputation{env: env, counted: sync.OnceValue(func() *counted { return new(counted) })}
-		},
+		New: func(env signal.Env) signal.Signal { return &reputation{env: env} },
 	}
 }
 
@@ -54,6 +53,11 @@ type settings struct {
 	// Score holds another system's opinion of a call, or is NoAttr.
 	Score              policy.Attr
 	BadAbove, BadBelow float64
+
+	ordered struct {
+		sync.Once
+		is bool
+	}
 }
 
 func read(s compile.Section) any {
@@ -77,6 +81,16 @@ func read(s compile.Section) any {
 	return config
 }
 
+// safeToGuess reports whether the domain is never stricter with a caller of better standing. A copy that
+// lacks the latest visits then admits nothing that a fresh one would stop.
+func (s *settings) safeToGuess(domain *policy.Domain) bool {
+	s.ordered.Do(func() {
+		attr := domain.Signal(name).Attr
+		s.ordered.is = domain.NoStricter(attr, isKnown, isNew) && domain.NoStricter(attr, isTrusted, isKnown)
+	})
+	return s.ordered.is
+}
+
 func (s *settings) scoredBad(attributes *policy.Attributes) bool {
 	return s.Score != policy.NoAttr && slices.ContainsFunc(attributes.Values(s.Score), func(text string) bool {
 		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
@@ -88,13 +102,12 @@ type reputation struct {
 	env signal.Env
 	// since is when the store began to keep reputations. Its record is lost when they are.
 	since signal.Snapshot[millis]
-	// counted is made when it is first needed, since a domain that has the signal off has this struct too.
-	counted func() *counted
 }
 
 // Judge implements signal.Signal.
 func (r *reputation) Judge(ctx context.Context, call *signal.Call) (string, bool) {
 	config := policy.SettingsOf[settings](call.Domain)
+	call.Wait = call.Wait || !config.safeToGuess(call.Domain)
 	own, available := historyOf(ctx, call, call.By, config)
 	since, dated := r.since.Get(call.Now)
 	switch available = available && dated; {
@@ -121,7 +134,9 @@ func historyOf(ctx context.Context, call *signal.Call, by []policy.Attr, config 
 	if profile != nil {
 		profile.Lock()
 		defer profile.Unlock()
-		h = signal.PartOf[*part](profile).current(config)
+		p := signal.PartOf[*part](profile)
+		h = p.current(config)
+		call.Guessed = call.Guessed || available && !call.Wait && !profile.FreshLocked(call.Now) && p.stored.mayHaveRisen(config, call.Surge, call.Now)
 	}
 	return h, available
 }
@@ -134,36 +149,29 @@ func (r *reputation) Learn(call *signal.Call, d *engine.Decision) {
 	if d.Verdict.Admits() && !suspect {
 		for _, names := range [...][]policy.Attr{call.By, config.VouchedBy} {
 			for _, attr := range names {
-				r.visit(call, attr, config)
+				if call.Attributes.Value(attr) != "" {
+					note(call, attr, activity{visitedAt: call.Now, only: call.Surge.Group}, config)
+				}
 			}
 		}
 	} else if caller := call.Attributes.Caller(call.By); caller != policy.NoAttr && (suspect || overOwnLimit(d, caller)) {
-		note(call, call.ProfileID(caller), activity{struckAt: call.Now, strikes: 1}, slot{}, config)
+		note(call, caller, activity{struckAt: call.Now, strikes: 1}, config)
 	}
 }
 
-// visit credits the caller that an attribute names, if it is present.
-func (r *reputation) visit(call *signal.Call, attr policy.Attr, config *settings) {
-	if call.Attributes.Value(attr) == "" {
+// note adds to a caller's activity if that changes its history, which most visits are too soon to do.
+func note(call *signal.Call, caller policy.Attr, done activity, config *settings) {
+	profile := call.View(call.ProfileID(caller))
+	profile.Lock()
+	after := *signal.PartOf[*part](profile)
+	profile.Unlock()
+	if after.unsaved.add(done); after.current(config) == after.stored {
 		return
 	}
-	id := call.ProfileID(attr)
-	if slot := r.counted().slotOf(id, call.Surge.Group); !slot.covers(call.Now) {
-		note(call, id, activity{visitedAt: call.Now, only: call.Surge.Group}, slot, config)
-	}
-}
-
-// note adds to a caller's activity, without waiting for its profile.
-func note(call *signal.Call, id store.ID, done activity, visited slot, config *settings) {
-	profile := call.Profiles.Cached(id, call.Now)
+	profile = call.Open(profile)
 	profile.Lock()
 	defer profile.Unlock()
-	p := signal.PartOf[*part](profile)
-	if p.unsaved.add(done); p.current(config) == p.stored {
-		visited.coverUntil(p.stored.nextVisit(config))
-		return
-	}
-	p.slot = visited
+	signal.PartOf[*part](profile).unsaved.add(done)
 	profile.ChangedLocked(call.Domain)
 }
 
@@ -174,7 +182,7 @@ func overOwnLimit(d *engine.Decision, caller policy.Attr) bool {
 	for i := range d.Outcomes {
 		// Neither an outage nor a spent budget is misconduct.
 		o := &d.Outcomes[i]
-		if !o.Decisive || o.Verdict.Admits() || o.Degraded || o.Limit.Counts != "" {
+		if !o.Decisive || !o.Offends() || o.Degraded || o.Limit.Counts != "" {
 			continue
 		}
 		for place, value := range o.Key {

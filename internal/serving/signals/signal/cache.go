@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -15,35 +14,63 @@ const (
 	generationLasts = 10 * algorithm.Second
 )
 
-// cache keeps the profiles that were used lately. Most look-ups of a busy site miss, and a miss here
-// is one map insert. A general cache (otter) spent 7% of the whole call's CPU on its inserts.
-type cache [cacheShards]struct {
+// cache holds the profiles that were changed or read lately. A miss here is one map insert. A general
+// cache (otter) spent 7% of the whole call's CPU on its inserts.
+type cache [cacheShards]cacheShard
+
+type cacheShard struct {
 	sync.Mutex
 	young, old map[store.ID]*Profile
 	bornAt     algorithm.Millis
 }
 
-// Cached gives this replica's copy of a profile, which may be empty or stale, without waiting for the store.
-func (p *Profiles) Cached(id store.ID, now algorithm.Millis) *Profile {
+// findLocked gives nil for a profile that the shard does not hold.
+func (s *cacheShard) findLocked(id store.ID, now algorithm.Millis) *Profile {
+	if age := now - s.bornAt; age >= generationLasts || len(s.young) >= generationSize {
+		if clear(s.old); age >= 2*generationLasts {
+			clear(s.young)
+		}
+		s.young, s.old, s.bornAt = s.old, s.young, now
+	}
+	if profile := s.young[id]; profile != nil {
+		return profile
+	}
+	return s.old[id]
+}
+
+// Open gives this replica's copy of a profile, to change it. It may be empty or stale.
+func (p *Profiles) Open(id store.ID, now algorithm.Millis) *Profile {
 	shard := &p.cache[id.Shard(cacheShards)]
 	shard.Lock()
 	defer shard.Unlock()
-	if age := now - shard.bornAt; age >= generationLasts || len(shard.young) >= generationSize {
-		if clear(shard.old); age >= 2*generationLasts {
-			clear(shard.young)
-		}
-		shard.young, shard.old, shard.bornAt = shard.old, shard.young, now
+	profile := shard.findLocked(id, now)
+	if profile == nil {
+		profile = &Profile{owner: p, id: id}
+		profile.load(nil, now)
 	}
 	if shard.young == nil {
 		shard.young = map[store.ID]*Profile{}
 	}
-	profile := shard.young[id]
-	if profile == nil {
-		if profile = shard.old[id]; profile == nil {
-			profile = &Profile{owner: p, name: recordName("caller", id)}
-			profile.parts = slices.Grow(profile.inline[:0], len(p.kinds))[:len(p.kinds)]
-		}
-		shard.young[id] = profile
-	}
+	shard.young[id] = profile
 	return profile
+}
+
+// view is Open for a caller who changes nothing. Unless the profile is in the cache, it is loaded into the scratch.
+func (p *Profiles) view(id store.ID, now algorithm.Millis, s *scratch) *Profile {
+	shard := &p.cache[id.Shard(cacheShards)]
+	shard.Lock()
+	profile := shard.findLocked(id, now)
+	shard.Unlock()
+	if profile != nil {
+		return profile
+	}
+	s.owner, s.id = p, id
+	s.load(s.buffer[:], now)
+	return &s.Profile
+}
+
+// scratch is the memory for one viewed profile after another.
+type scratch struct {
+	Profile
+	buffer [256]byte
 }

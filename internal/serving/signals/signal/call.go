@@ -16,8 +16,12 @@ type Call struct {
 	Domain     *policy.Domain
 	Attributes *policy.Attributes
 	Now        algorithm.Millis
-	// Learn is false if judging the call must leave no trace.
-	Learn bool
+	// Learn is false if judging the call must leave no trace. Report is set in its place for a report that is charged.
+	Learn, Report bool
+	// Wait is set if the call waits for profiles to be read. Otherwise it is judged by this replica's copies.
+	Wait bool
+	// Guessed is set by a signal whose value may be too strict for want of a fresh copy.
+	Guessed bool
 	// By holds the attributes that name the caller for the signal that is being asked.
 	By []policy.Attr
 	// Surge is set by the surge signal, for those after it.
@@ -30,11 +34,15 @@ type Call struct {
 	deadline time.Time
 	// last is the latest result of Profile, since signals mostly name the same caller.
 	last struct {
-		attr      policy.Attr
-		profile   *Profile
-		available bool
+		attr              policy.Attr
+		profile           *Profile
+		available, waited bool
 	}
+	scratch *scratch
 }
+
+// Reset empties the call, and keeps its memory.
+func (c *Call) Reset() { *c = Call{scratch: c.scratch} }
 
 // Surge is the state of a call's group.
 type Surge struct {
@@ -43,18 +51,57 @@ type Surge struct {
 	Since, Onset algorithm.Millis
 }
 
-// Profile reads the profile of the caller that the first present attribute names. It is nil if there is
-// none. If the store does not answer in time, it is this replica's copy, and is not available.
+// Profile gives the profile of the caller that the first present attribute names, or nil if there is none. It
+// must not be changed, and lasts until the call asks for another. It is not available if the store is out of reach.
 func (c *Call) Profile(ctx context.Context, by []policy.Attr) (profile *Profile, available bool) {
 	attr := c.Attributes.Caller(by)
 	if attr == policy.NoAttr {
 		return nil, true
 	}
-	if last := &c.last; last.profile == nil || last.attr != attr {
-		last.attr, last.profile = attr, c.Profiles.Cached(c.ProfileID(attr), c.Now)
-		last.available = c.Profiles.refresh(ctx, last.profile, c.Now, &c.deadline)
+	if last := &c.last; last.profile == nil || last.attr != attr || last.waited != c.Wait {
+		last.profile, last.available = c.find(ctx, c.ProfileID(attr))
+		last.attr, last.waited = attr, c.Wait
 	}
 	return c.last.profile, c.last.available
+}
+
+func (c *Call) find(ctx context.Context, id store.ID) (profile *Profile, available bool) {
+	profile = c.View(id)
+	feed, available := c.Profiles.feed.latest.Get(c.Now)
+	switch {
+	case c.Wait && profile.readSince(c.Now-freshFor+1):
+		return profile, true
+	case c.Wait:
+	case !available || profile.readSince(feed.missedAt):
+		return profile, available
+	case !feed.mayName(id, c.Now):
+		if c.Learn {
+			profile = c.Open(profile)
+			profile.Lock()
+			defer profile.Unlock()
+			profile.queueLocked()
+		}
+		return profile, true
+	}
+	profile = c.Open(profile)
+	return profile, c.Profiles.refresh(ctx, profile, &c.deadline)
+}
+
+// View gives this replica's copy of a profile, which must not be changed, and lasts until the call asks for another.
+func (c *Call) View(id store.ID) *Profile {
+	if c.last.profile = nil; c.scratch == nil {
+		c.scratch = new(scratch)
+	}
+	return c.Profiles.view(id, c.Now, c.scratch)
+}
+
+// Open gives a profile that was viewed, to change it.
+func (c *Call) Open(viewed *Profile) *Profile {
+	if viewed != &c.scratch.Profile {
+		return viewed
+	}
+	c.last.profile = nil
+	return c.Profiles.Open(viewed.id, c.Now)
 }
 
 // ProfileID names the profile for an attribute that is present. It hashes the attribute's name too, so

@@ -21,6 +21,10 @@ type Part interface {
 	Append(data []byte, domain *policy.Domain, now algorithm.Millis) (_ []byte, keep algorithm.Millis)
 	// Saved says that the store holds what Append last wrote.
 	Saved()
+	// AlarmUntil says until when the part holds anything against the caller, which every replica must know at once.
+	AlarmUntil(domain *policy.Domain) algorithm.Millis
+	// Reset empties the part.
+	Reset()
 }
 
 // Numbers is the unread rest of a stored profile.
@@ -45,7 +49,7 @@ func Append[T ~int64](data []byte, numbers ...T) []byte {
 type Profile struct {
 	sync.Mutex
 	owner *Profiles
-	name  string
+	id    store.ID
 	// parts holds nil for each that is empty. It and numbers lie within the profile, to spare allocations.
 	parts   []Part
 	inline  [3]Part
@@ -55,7 +59,8 @@ type Profile struct {
 	// stored is the record as the store held it at readAt, which is zero if that is not known.
 	stored []byte
 	readAt algorithm.Millis
-	// domain is set while the profile waits to be saved.
+	// queued is set while the profile waits to be read or saved, and domain if it has changes.
+	queued bool
 	domain *policy.Domain
 	// batch is the last read that the profile joined. The owner's lock guards it.
 	batch *readBatch
@@ -77,19 +82,47 @@ func (p *Profile) partLocked(at int) Part {
 	return p.parts[at]
 }
 
+func (p *Profile) name() string { return recordName("caller", p.id) }
+
+// load fills a profile that nobody else has with what is kept of it.
+func (p *Profile) load(buffer []byte, now algorithm.Millis) {
+	if p.parts == nil {
+		p.parts = slices.Grow(p.inline[:0], len(p.owner.kinds))[:len(p.owner.kinds)]
+	}
+	p.resetLocked()
+	p.clearedAt, p.readAt = 0, 0
+	p.mergeLocked(p.owner.kept.get(p.id, buffer, now))
+}
+
+func (p *Profile) resetLocked() {
+	for _, part := range p.parts {
+		if part != nil {
+			part.Reset()
+		}
+	}
+}
+
+// FreshLocked reports whether the store was asked for the profile just now.
+func (p *Profile) FreshLocked(now algorithm.Millis) bool { return p.readAt > now-freshFor }
+
 func (p *Profile) readSince(since algorithm.Millis) bool {
 	p.Lock()
 	defer p.Unlock()
-	return p.readAt != 0 && p.readAt > since
+	return p.readAt != 0 && p.readAt >= since
 }
 
-// mergeLocked takes in what the store holds now.
-func (p *Profile) mergeLocked(stored []byte, now algorithm.Millis) {
+// readLocked takes in what the store holds now.
+func (p *Profile) readLocked(stored []byte, now algorithm.Millis) {
+	p.mergeLocked(stored, now)
+	p.owner.kept.set(p.id, stored, now)
+}
+
+func (p *Profile) mergeLocked(stored []byte, readAt algorithm.Millis) {
 	p.numbers = stored
 	clearedAt := Next[algorithm.Millis](&p.numbers)
 	// What was noted before the first read is newer than any clearing.
 	if clearedAt > p.clearedAt && p.readAt != 0 {
-		clear(p.parts)
+		p.resetLocked()
 	}
 	if clearedAt >= p.clearedAt {
 		p.clearedAt = clearedAt
@@ -101,7 +134,7 @@ func (p *Profile) mergeLocked(stored []byte, now algorithm.Millis) {
 			}
 		}
 	}
-	p.stored, p.readAt = stored, now
+	p.stored, p.readAt = stored, readAt
 }
 
 // swapLocked is the change that would save the profile.
@@ -116,7 +149,7 @@ func (p *Profile) swapLocked(domain *policy.Domain, now algorithm.Millis) store.
 		data, keep = part.Append(data, domain, now)
 		ttl = max(ttl, keep)
 	}
-	return store.Swap{Name: p.name, Old: p.stored, New: data, TTL: ttl.Duration()}
+	return store.Swap{Name: p.name(), Old: p.stored, New: data, TTL: ttl.Duration()}
 }
 
 func (p *Profile) savedLocked(stored []byte, now algorithm.Millis) {
@@ -125,5 +158,14 @@ func (p *Profile) savedLocked(stored []byte, now algorithm.Millis) {
 			part.Saved()
 		}
 	}
-	p.mergeLocked(stored, now)
+	p.readLocked(stored, now)
+}
+
+func (p *Profile) alarmUntilLocked(domain *policy.Domain) (until algorithm.Millis) {
+	for _, part := range p.parts {
+		if part != nil {
+			until = max(until, part.AlarmUntil(domain))
+		}
+	}
+	return until
 }

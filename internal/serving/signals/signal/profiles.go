@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// freshFor is how long a copy is judged by before it is read again.
+	// freshFor is how long a copy will do for a call that waits for the truth.
 	freshFor = algorithm.Second
 	// clearedFor outlasts every copy from before a profile was cleared.
 	clearedFor = time.Hour
@@ -23,18 +23,21 @@ const (
 	longestWait = 250 * time.Millisecond
 )
 
-// Profiles caches callers' profiles: it reads them in batches, and writes them behind.
+// Profiles holds this replica's copies of callers' profiles. It reads and writes them behind the calls, in batches.
 type Profiles struct {
 	records store.Records
-	remote  bool
-	now     func() algorithm.Millis
-	kinds   []partKind
-	cache   cache
+	// live is set if calls share their reads, and saves run side by side.
+	live  bool
+	now   func() algorithm.Millis
+	kinds []partKind
+	cache cache
+	kept  kept
+	feed  feed
 
 	mu      sync.Mutex
 	next    *readBatch
 	wake    chan struct{}
-	changed []*Profile
+	queue   []*Profile
 	unsaved atomic.Uint64
 	// saving keeps two saves from adding the same changes.
 	saving sync.Mutex
@@ -55,9 +58,9 @@ type readBatch struct {
 	err      error
 }
 
-// NewProfiles returns an empty cache. If the records are remote, ServeReads must run.
-func NewProfiles(records store.Records, remote bool, now func() algorithm.Millis, definitions []Definition) *Profiles {
-	p := &Profiles{records: records, remote: remote, now: now, wake: make(chan struct{}, 1)}
+// NewProfiles returns profiles with no copies yet. If they are live, ServeReads must run.
+func NewProfiles(records store.Records, live bool, now func() algorithm.Millis, definitions []Definition) *Profiles {
+	p := &Profiles{records: records, live: live, now: now, kept: newKept(), wake: make(chan struct{}, 1)}
 	for _, definition := range definitions {
 		if definition.NewPart != nil {
 			empty := definition.NewPart()
@@ -68,12 +71,9 @@ func NewProfiles(records store.Records, remote bool, now func() algorithm.Millis
 	return p
 }
 
-// refresh reports whether the profile is up to date, and waits until the deadline to make it so. It sets a deadline that is zero.
-func (p *Profiles) refresh(ctx context.Context, profile *Profile, now algorithm.Millis, deadline *time.Time) bool {
-	if profile.readSince(now - freshFor) {
-		return true
-	}
-	if !p.remote {
+// refresh reads the profile, and reports whether that was done by the deadline. It sets a deadline that is zero.
+func (p *Profiles) refresh(ctx context.Context, profile *Profile, deadline *time.Time) bool {
+	if !p.live {
 		return p.read(ctx, []*Profile{profile}) == nil
 	}
 	joined := p.join(profile)
@@ -138,7 +138,7 @@ func (p *Profiles) read(ctx context.Context, profiles []*Profile) error {
 	}
 	names, now := make([]string, len(profiles)), p.now()
 	for i, profile := range profiles {
-		names[i] = profile.name
+		names[i] = profile.name()
 	}
 	values, err := p.records.Load(ctx, names)
 	if err != nil {
@@ -146,17 +146,19 @@ func (p *Profiles) read(ctx context.Context, profiles []*Profile) error {
 	}
 	for i, profile := range profiles {
 		profile.Lock()
-		profile.mergeLocked(values[i], now)
+		profile.readLocked(values[i], now)
 		profile.Unlock()
 	}
 	return nil
 }
 
 // Clear stores an empty profile that outranks the copies in every replica's cache.
-func (p *Profiles) Clear(ctx context.Context, profile *Profile) error {
+func (p *Profiles) Clear(ctx context.Context, id store.ID) error {
+	profile := p.Open(id, p.now())
 	empty := func([]byte) ([]byte, bool) { return Append(nil, p.now()), true }
-	if err := (record.Record{Store: p.records, Name: profile.name}).Update(ctx, clearedFor, empty); err != nil {
+	if err := (record.Record{Store: p.records, Name: profile.name()}).Update(ctx, clearedFor, empty); err != nil {
 		return err
 	}
+	p.feed.add(id, 0, p.now())
 	return p.read(ctx, []*Profile{profile})
 }

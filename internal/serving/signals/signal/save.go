@@ -3,7 +3,6 @@ package signal
 import (
 	"bytes"
 	"context"
-	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -16,24 +15,31 @@ import (
 const (
 	// maxChanged bounds the profiles that wait to be saved.
 	maxChanged = 1 << 16
-	// saveBatch keeps each script short, since decisions wait behind it in Redis.
+	// saveBatch keeps each round trip short, since decisions wait behind it in Redis.
 	saveBatch = 128
 	// savesInFlight lets saving keep up when a busy replica's round trips are slow.
 	savesInFlight = 4
 )
 
-// ChangedLocked queues a locked profile to be saved.
+// ChangedLocked queues an open profile to be saved.
 func (p *Profile) ChangedLocked(domain *policy.Domain) {
-	if p.domain != nil {
-		return
-	}
-	p.owner.mu.Lock()
-	defer p.owner.mu.Unlock()
-	if len(p.owner.changed) == maxChanged {
+	if p.queueLocked() {
+		p.domain = domain
+	} else {
 		p.owner.unsaved.Add(1)
-		return
 	}
-	p.domain, p.owner.changed = domain, append(p.owner.changed, p)
+}
+
+// queueLocked has the next Sync read the profile if it needs that, and reports false if the queue is full.
+func (p *Profile) queueLocked() bool {
+	if !p.queued {
+		p.owner.mu.Lock()
+		defer p.owner.mu.Unlock()
+		if p.queued = len(p.owner.queue) < maxChanged; p.queued {
+			p.owner.queue = append(p.owner.queue, p)
+		}
+	}
+	return p.queued
 }
 
 // Unsaved counts the changes that did not reach the store.
@@ -45,19 +51,38 @@ type write struct {
 	domain *policy.Domain
 }
 
-// Save writes the changed profiles. One that cannot be written is tried again after the caller's next call.
-func (p *Profiles) Save(ctx context.Context) {
+// Sync reads and writes the queued profiles, and then reads those of the other replicas' alarms.
+// One that cannot be written is tried again after the caller's next call.
+func (p *Profiles) Sync(ctx context.Context) {
 	p.saving.Lock()
 	defer p.saving.Unlock()
+	p.save(ctx)
+	now := p.now()
+	// If this fails, the feed goes stale, which calls notice and count.
+	_ = p.feed.exchange(ctx, p.records, now, func(ids []store.ID) error {
+		for batch := range slices.Chunk(ids, saveBatch) {
+			profiles := make([]*Profile, len(batch))
+			for i, id := range batch {
+				profiles[i] = p.Open(id, now)
+			}
+			if err := p.read(ctx, profiles); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (p *Profiles) save(ctx context.Context) {
 	p.mu.Lock()
-	changed := p.changed
-	p.changed = nil
+	queue := p.queue
+	p.queue = nil
 	p.mu.Unlock()
 
 	var batches errgroup.Group
 	batches.SetLimit(savesInFlight)
-	for batch := range slices.Chunk(changed, saveBatch) {
-		if p.remote {
+	for batch := range slices.Chunk(queue, saveBatch) {
+		if p.live {
 			batches.Go(func() error { p.saveBatch(ctx, batch); return nil })
 		} else {
 			p.saveBatch(ctx, batch)
@@ -66,33 +91,35 @@ func (p *Profiles) Save(ctx context.Context) {
 	_ = batches.Wait()
 }
 
+// saveBatch takes a copy that is believed to be current, since the swap checks that.
 func (p *Profiles) saveBatch(ctx context.Context, batch []*Profile) {
-	writes := make([]write, len(batch))
-	for i, profile := range batch {
+	writes, unread := make([]write, 0, len(batch)), make([]*Profile, 0, len(batch))
+	for _, profile := range batch {
+		if !profile.readSince(p.feed.last.missedAt) {
+			unread = append(unread, profile)
+		}
 		profile.Lock()
-		writes[i], profile.domain = write{profile, profile.domain}, nil
+		if profile.domain != nil {
+			writes = append(writes, write{profile, profile.domain})
+		}
+		profile.queued, profile.domain = false, nil
 		profile.Unlock()
 	}
-	var err error
+	err := p.read(ctx, unread)
 	for attempt := 0; attempt < record.Attempts && len(writes) > 0 && err == nil; attempt++ {
-		writes, err = p.write(ctx, writes, attempt > 0)
+		if writes, err = p.write(ctx, writes); err == nil {
+			unread = unread[:0]
+			for _, w := range writes {
+				unread = append(unread, w.Profile)
+			}
+			err = p.read(ctx, unread)
+		}
 	}
 	p.unsaved.Add(uint64(len(writes)))
 }
 
-// write makes one attempt, and returns what is left to write. The first attempt takes any copy that
-// was ever read to be current, since the swap checks that.
-func (p *Profiles) write(ctx context.Context, writes []write, again bool) ([]write, error) {
-	var unread []*Profile
-	for _, w := range writes {
-		if again || !w.readSince(math.MinInt64) {
-			unread = append(unread, w.Profile)
-		}
-	}
-	if err := p.read(ctx, unread); err != nil {
-		return writes, err
-	}
-
+// write makes one attempt, and returns what is left to write.
+func (p *Profiles) write(ctx context.Context, writes []write) ([]write, error) {
 	swaps, now := make([]store.Swap, 0, len(writes)), p.now()
 	for _, w := range writes {
 		w.Lock()
@@ -118,6 +145,9 @@ func (p *Profiles) write(ctx context.Context, writes []write, again bool) ([]wri
 		}
 		w.Lock()
 		w.savedLocked(swaps[i].New, now)
+		if until := w.alarmUntilLocked(w.domain); until > now {
+			p.feed.add(w.id, until, now)
+		}
 		w.Unlock()
 	}
 	return left, nil

@@ -20,9 +20,14 @@ func recordName(kind string, id store.ID) string {
 	return kind + "1:" + base64.RawURLEncoding.EncodeToString(id[:])
 }
 
+// Record names a signal's own record of a kind. The ID must be made from the Seed.
+func (e Env) Record(kind string, id store.ID) record.Record {
+	return record.Record{Store: e.Records, Name: recordName(kind, id)}
+}
+
 // Update replaces the domain's record of a kind with what change makes of it, unless that is the same.
 func (e Env) Update(ctx context.Context, kind string, ttl algorithm.Millis, change func(old []byte) []byte) error {
-	return record.Record{Store: e.Records, Name: recordName(kind, e.Seed)}.Update(ctx, ttl.Duration(), func(old []byte) ([]byte, bool) {
+	return e.Record(kind, e.Seed).Update(ctx, ttl.Duration(), func(old []byte) ([]byte, bool) {
 		next := change(old)
 		return next, !bytes.Equal(next, old)
 	})

@@ -2,6 +2,7 @@
 //
 // What a signal learns lives in the store: in its part of each caller's profile, or in a record for
 // the whole domain. A replica works on its own copies, and exchanges them with the store twice a second.
+// A call that teaches nothing costs the store nothing.
 package signal
 
 import (
@@ -15,7 +16,7 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// SyncEvery is how often a replica exchanges what it has learned. With freshFor, it keeps replicas within 2 s of each other.
+// SyncEvery is how often a replica exchanges what it has learned. It keeps replicas within 2 s of each other.
 const SyncEvery = 500 * algorithm.Millis(1)
 
 // Definition is all that the rest of Weir knows of a signal.
