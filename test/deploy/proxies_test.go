@@ -1,8 +1,10 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -102,7 +104,7 @@ func (p proxy) start(t *testing.T, policy string) *testenv.Edge {
 	t.Helper()
 	weir := testenv.StartWeir(t, "--policy", testenv.WriteFile(t, "policy.yaml", policy))
 	edge := &testenv.Edge{Backend: testenv.StartBackend(t), Addr: testenv.FreeAddr(t)}
-	p.Listener, p.Backend, p.Issuer, p.JWKS = socket(t, edge.Addr), socket(t, edge.Backend.Addr), demotoken.Issuer, demotoken.JWKS()
+	p.Listener, p.Backend, p.Issuer, p.JWKS = socket(t, edge.Addr), socket(t, cmp.Or(p.Backend, edge.Backend.Addr)), demotoken.Issuer, demotoken.JWKS()
 	var config strings.Builder
 	require.NoError(t, template.Must(template.ParseFiles("testdata/proxy.yaml.tmpl")).Execute(&config, p))
 
@@ -231,4 +233,35 @@ func TestIstioSidecar(t *testing.T) {
 		}
 		assert.Equal(t, []int{200, 200, 200, 429, 200}, seen)
 	})
+}
+
+func TestEachMeshFormatEndsHoldsAndReportsTokens(t *testing.T) {
+	t.Parallel()
+	const policy = `
+domain: edge
+request: {actions: {chat: {path: /chat, llm: openai}}}
+limits:
+  - {name: slots, by: [ip], concurrent: 1}
+  - {name: tokens, when: {action: chat}, by: [ip], counts: tokens, limit: 1000, per: 30d, reserve: {from: max_tokens, default: 100}}`
+	sidecar := testenv.GenerateEnvoy(t, policy, "--format=istio", "--sidecar", "--selector=app=models")
+	for name, p := range map[string]proxy{
+		"Istio":           istioProxy(t, testenv.GenerateEnvoy(t, policy, "--format=istio")),
+		"Istio's sidecar": istioProxy(t, sidecar),
+		"Envoy Gateway":   envoyGatewayProxy(t, testenv.GenerateEnvoy(t, policy, "--format=envoy-gateway"), "tcp-80"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			models := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				fmt.Fprint(w, `data: {"usage": {"prompt_tokens": 10, "completion_tokens": 20}}`)
+			}))
+			t.Cleanup(models.Close)
+			p.Backend = models.Listener.Addr().String()
+			edge, chat := p.start(t, policy), testenv.Request{Method: http.MethodPost, Path: "/chat", Body: `{"max_tokens": 900}`}
+			// Each needs the slot, and all but 30 tokens of the estimate, from the one before.
+			for range 4 {
+				edge.WaitUntil("admitting the request", func() bool { return edge.Send(t, chat).Status == http.StatusOK })
+			}
+			edge.WaitUntil("freeing the slot", func() bool { return edge.Send(t, testenv.Request{}).Status == http.StatusOK })
+			assert.Contains(t, strings.Join(edge.Send(t, chat).Header.Values("RateLimit"), ","), `"tokens";r=880`)
+		})
+	}
 }

@@ -45,7 +45,7 @@ func TestEachStarterLimitsItsJob(t *testing.T) {
 	}{
 		"site": {postJSON("/login", `{"username": "ada", "password": "x"}`), 10},
 		"api":  {with(postJSON("/orders", `{}`), "X-Api-Key", "k"), 12},
-		"llm":  {postJSON("/v1/chat/completions", `{"model": "large", "messages": []}`), 12},
+		"llm":  {postJSON("/v1/chat/completions", `{"model": "large", "max_tokens": 16000, "messages": []}`), 12},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, weir, edge := startStarter(t, name)

@@ -39,15 +39,15 @@ type meter struct {
 	scripts chan http.HandlerFunc
 }
 
-func startMeter(t *testing.T) *meter {
+// startMeter takes pairs of old and new text for Envoy's configuration.
+func startMeter(t *testing.T, edits ...string) *meter {
 	m := &meter{calls: make(chan *rlsv3.RateLimitRequest, 2), scripts: make(chan http.HandlerFunc, 1)}
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		(<-m.scripts)(w, r)
 	}))
 	t.Cleanup(upstream.Close)
-	// Envoy would wait a second before it closed the connection of an answer that was broken off.
-	config := strings.Replace(testenv.GenerateEnvoy(t, meteredPolicy), "stream_idle_timeout: 600s", "delayed_close_timeout: 0.001s", 1)
+	config := strings.NewReplacer(edits...).Replace(testenv.GenerateEnvoy(t, meteredPolicy))
 	m.edge = testenv.StartEdgeBefore(t, testenv.Patient(t, config), serveRateLimits(t, m), upstream.Listener.Addr().String())
 	return m
 }
@@ -181,7 +181,8 @@ func TestWhatAModelRequestIsEstimatedAt(t *testing.T) {
 }
 
 func TestWhatAModelsAnswerIsReportedAs(t *testing.T) {
-	m := startMeter(t)
+	// Envoy would wait a second before it closed the connection of an answer that was broken off.
+	m := startMeter(t, "stream_idle_timeout: 600s", "delayed_close_timeout: 0.001s")
 	// Its input is estimated at 6.
 	request := postJSON("/v1/chat/completions", `{"model": "abc"}`)
 	const (
@@ -254,6 +255,12 @@ func TestWhatAModelsAnswerIsReportedAs(t *testing.T) {
 			w.Header().Set("Content-Encoding", "br")
 			answering(http.StatusOK, totals)(w, r)
 		}))
+	})
+
+	t.Run("a timeout is not an error of the upstream's, which may have done the work", func(t *testing.T) {
+		_, last := startMeter(t, "timeout: 0s", "timeout: 0.05s").exchange(request, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		assert.Equal(t, []string{"h"}, valuesOf(last, "hold"))
+		assert.Empty(t, settlement(last))
 	})
 
 	t.Run("errors", func(t *testing.T) {

@@ -17,13 +17,17 @@ request:
   actions:
     login: {path: /login, without: account, attributes: {target: {field: user}}, failed: 401}
     sms: {path: /sms}
+    chat: {path: /chat, llm: openai}
 attributes: {phone: {phone: target, region: US}, caller: {first_of: [api_key, ip]}}
 limits:
   - {name: accounts, by: [account], limit: 9, per: 1h}
   - {name: a, limit: 9, per: 1h, `
 	for limit, want := range map[string]string{
-		`by: [caller, path, host, method, phone]`:      "",
-		`by: [ip], counts: failed_login`:               "",
+		`by: [caller, path, host, method, phone]`:         "",
+		`by: [ip], counts: failed_login`:                  "",
+		`by: [ip], counts: succeeded_login`:               "as in succeeded: [200]",
+		`by: [ip], counts: tokens, reserve: {default: 1}`: "the action login, which reports no tokens",
+		`by: [ip], counts: tokens, reserve: {default: 1}, when: {action: chat}, weight: {kind: {out: 4}, model: {a: 2}}`: "",
 		`by: [org]`:                                    "it needs org",
 		`by: [ip], distinct: device`:                   "it needs device",
 		`by: [phone], when: {action: sms}`:             "it needs target",
