@@ -3,6 +3,7 @@ package live
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -10,12 +11,16 @@ import (
 )
 
 const (
-	maxText       = 128
-	maxAttributes = 8
+	// A text that is longer than maxText is shown by its start and its last clippedEnd bytes.
+	maxText, clippedEnd = 128, 24
+	// maxKeptBytes bounds the attributes of one caller. They are kept whole or not at all, since a part names someone else.
+	maxKeptBytes  = 2048
+	maxAttributes = 12
 )
 
 // Caller is one row of a ranking.
 type Caller struct {
+	ID     string `json:"id"`
 	Domain string `json:"domain"`
 	// Name is the attribute that names the caller, or else a limit's key, as key=value.
 	Name string `json:"name"`
@@ -25,6 +30,8 @@ type Caller struct {
 	Reason string `json:"reason,omitempty"`
 	// Attributes are those of that call which a look-up needs.
 	Attributes []Attribute `json:"attributes"`
+	// Incomplete is set if one was left out for being too long, or not UTF-8.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Attribute is an entry of a descriptor.
@@ -33,10 +40,10 @@ type Attribute struct {
 	Value string `json:"value"`
 }
 
-// Clip copies the start of a caller's text.
+// Clip copies a caller's text for showing, without the middle of a long one.
 func Clip(text string) string {
 	if len(text) > maxText {
-		return text[:maxText] + "…"
+		return strings.ToValidUTF8(text[:maxText-clippedEnd]+"…"+text[len(text)-clippedEnd:], "")
 	}
 	return strings.Clone(text)
 }
@@ -50,65 +57,109 @@ func Describe(attributes []Attribute) string {
 	return strings.Join(pairs, " ")
 }
 
-// KeyOf gives a counter's key with the names of its parts, clipped, and with private values left out.
+// nameOf is Describe with long values clipped.
+func nameOf(key []Attribute) string {
+	clipped := make([]Attribute, len(key))
+	for i, attribute := range key {
+		clipped[i] = Attribute{Clip(attribute.Key), Clip(attribute.Value)}
+	}
+	return Describe(clipped)
+}
+
+// Shown is an attribute as operators see it, which is without its value if that is private.
+func Shown(domain *policy.Domain, name, value string) Attribute {
+	if domain.Private(name) {
+		value = "(hidden)"
+	}
+	return Attribute{name, value}
+}
+
+// KeyOf gives a counter's key with the names of its parts.
 func KeyOf(match *policy.Match, call *policy.Call) []Attribute {
 	key := make([]Attribute, len(match.Key))
 	for i, value := range match.Key {
-		name := match.KeyName(i, call)
-		if key[i] = (Attribute{Clip(name), "(hidden)"}); !match.Limit.Domain.Private(name) {
-			key[i].Value = Clip(value)
+		key[i] = Shown(match.Limit.Domain, match.KeyName(i, call), value)
+	}
+	return key
+}
+
+// SubjectOf is KeyOf with the caller whom a ladder's ban on the counter is for, if the key does not name them.
+func SubjectOf(match *policy.Match, call *policy.Call, attributes *policy.Attributes) []Attribute {
+	key, domain, callers := KeyOf(match, call), match.Limit.Domain, match.Limit.Ladder.By
+	if caller := attributes.Caller(domain.Callers); callers == nil && caller != policy.NoAttr && match.Limit.Ladder.Key != policy.PersonalKey {
+		callers = []policy.Attr{caller}
+	}
+	for _, attr := range callers {
+		if caller := Shown(domain, domain.AttrName(attr), attributes.Value(attr)); !slices.Contains(key, caller) {
+			key = append(key, caller)
 		}
 	}
 	return key
 }
 
 // identify names who made a call: by the domain's first attribute that tells callers apart, or else
-// by the key of the limit that gave the verdict or of the first that applied.
-func identify(d *engine.Decision) (id store.ID, caller Caller, known bool) {
+// by the key of the limit that is the reason, or of the first that applied.
+func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, known bool) {
 	if d.Domain == nil {
 		return id, caller, false
 	}
-	caller = Caller{Domain: d.Domain.Name, Reason: d.Reason, Attributes: []Attribute{}}
+	caller = Caller{Domain: d.Domain.Name, Reason: reason, Attributes: []Attribute{}}
 	var wanted []policy.Attr
-	at := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool {
-		return o.Limit.Name == d.Reason && o.Verdict == d.Verdict && len(o.Key) > 0
-	})
-	if at < 0 {
-		at = slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return len(o.Key) > 0 })
-	}
-	var treeEntries []policy.Entry
-	if at >= 0 {
-		o := &d.Outcomes[at]
-		id, caller.Name, wanted = o.ID, Describe(KeyOf(o.Match, d.Call)), slices.Clone(o.Limit.By)
-		for _, clause := range o.Limit.When {
-			wanted = append(wanted, clause.Attr)
-		}
-		if o.Limit.Tree != nil {
-			treeEntries = d.Call.Descriptors[o.Descriptor].Entries
-		}
-	}
 	for _, attr := range d.Domain.Callers {
-		if value := d.Attributes().Value(attr); value != "" && !d.Domain.Private(d.Domain.AttrName(attr)) {
-			name := d.Domain.AttrName(attr)
+		if value, name := d.Attributes().Value(attr), d.Domain.AttrName(attr); value != "" && !d.Domain.Private(name) {
 			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), name+"="+Clip(value), append(wanted, attr)
 			break
 		}
 	}
-
-	if treeEntries != nil {
-		caller.keep(d.Domain, treeEntries, func(string) bool { return true })
-	} else {
-		for _, descriptor := range d.Call.Descriptors {
-			caller.keep(d.Domain, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
+	at := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Limit.Name == reason && o.Verdict != engine.Allow })
+	if at < 0 || caller.Name == "" && len(d.Outcomes[at].Key) == 0 {
+		at = slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return len(o.Key) > 0 })
+	}
+	if at >= 0 {
+		o := &d.Outcomes[at]
+		if caller.Name == "" {
+			id, caller.Name = o.ID, nameOf(KeyOf(o.Match, d.Call))
 		}
+		if o.Limit.Tree != nil {
+			caller.keep(d.Domain, d.Call.Descriptors[o.Descriptor].Entries, func(string) bool { return true })
+			return id, caller, true
+		}
+		wanted = append(wanted, Inputs(o.Limit)...)
+	} else if reason != "" {
+		// A list or a ban may have gone by any of the caller's attributes.
+		wanted = append(wanted, d.Domain.Callers...)
+	}
+	for _, descriptor := range d.Call.Descriptors {
+		caller.keep(d.Domain, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
 	}
 	return id, caller, caller.Name != ""
 }
 
+// Inputs lists every attribute that has a say in a limit's verdict.
+func Inputs(limit *policy.Limit) []policy.Attr {
+	attrs := limit.Needs()
+	for _, clause := range limit.Unless {
+		attrs = append(attrs, clause.Attr)
+	}
+	for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
+		attrs = append(attrs, table.Attr)
+	}
+	return append(attrs, limit.Ladder.By...)
+}
+
 func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func(key string) bool) {
 	for _, entry := range entries {
-		if len(c.Attributes) < maxAttributes && !domain.Private(entry.Key) && entry.Key != policy.FingerprintKey && wanted(entry.Key) {
-			c.Attributes = append(c.Attributes, Attribute{Clip(entry.Key), Clip(entry.Value)})
+		if domain.Private(entry.Key) || entry.Key == policy.FingerprintKey || !wanted(entry.Key) {
+			continue
+		}
+		size := len(entry.Key) + len(entry.Value)
+		for _, kept := range c.Attributes {
+			size += len(kept.Key) + len(kept.Value)
+		}
+		if len(c.Attributes) == maxAttributes || size > maxKeptBytes || !utf8.ValidString(entry.Value) {
+			c.Incomplete = true
+		} else {
+			c.Attributes = append(c.Attributes, Attribute{strings.Clone(entry.Key), strings.Clone(entry.Value)})
 		}
 	}
 }

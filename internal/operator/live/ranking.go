@@ -1,10 +1,8 @@
 package live
 
 import (
-	"cmp"
-	"maps"
+	"encoding/hex"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,8 +17,7 @@ const (
 	ticksPerMinute = Points / minutes
 	maxCallers     = 256
 	// maxSamples in one tick halves the share of calls that is sampled.
-	maxSamples   = 1024
-	shownCallers = 10
+	maxSamples = 1024
 )
 
 // ranking finds heavy callers in a sample of calls. It takes every
@@ -35,14 +32,14 @@ type ranking struct {
 	current int
 }
 
-func (r *ranking) offer(d *engine.Decision) {
+func (r *ranking) offer(d *engine.Decision, reason string) {
 	if mask := r.mask.Load(); rand.Uint64()&mask == 0 {
-		r.sample(d, mask+1)
+		r.sample(d, reason, mask+1)
 	}
 }
 
-func (r *ranking) sample(d *engine.Decision, weight uint64) {
-	id, caller, known := identify(d)
+func (r *ranking) sample(d *engine.Decision, reason string, weight uint64) {
+	id, caller, known := identify(d, reason)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.samples++; r.samples > maxSamples {
@@ -71,17 +68,14 @@ func (r *ranking) tick(ticks int) {
 }
 
 func (r *ranking) top() []Caller {
-	merged := map[store.ID]Caller{}
+	var rows []Caller
 	r.mu.Lock()
 	for age := range minutes {
 		for id, held := range r.minutes[(r.current+1+age)%minutes].All {
-			caller := *held
-			caller.Calls += merged[id].Calls
-			merged[id] = caller
+			rows = append(rows, *held)
+			rows[len(rows)-1].ID = hex.EncodeToString(id[:])
 		}
 	}
 	r.mu.Unlock()
-	callers := slices.AppendSeq([]Caller{}, maps.Values(merged))
-	slices.SortFunc(callers, func(a, b Caller) int { return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name)) })
-	return callers[:min(len(callers), shownCallers)]
+	return heaviest(rows, sharedCallers)
 }

@@ -4,7 +4,6 @@ package live
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,14 +22,13 @@ const (
 	Points = 150
 	// maxHistories bounds the limits that have a history at one time.
 	maxHistories = 1000
-	shownLimits  = 60
 )
 
 // Recorder is an engine.Observer.
 type Recorder struct {
-	all               tally
-	limits            atomic.Pointer[perlimit.Table[store.ID, tally]]
-	heaviest, refused ranking
+	all                          tally
+	limits                       atomic.Pointer[perlimit.Table[store.ID, tally]]
+	heaviest, refused, wouldStop ranking
 
 	// mu guards the histories.
 	mu    sync.Mutex
@@ -39,12 +37,12 @@ type Recorder struct {
 
 // tally counts verdicts since the last tick.
 type tally struct {
-	counts [engine.Verdicts]atomic.Uint32
+	counts [failed + 1]atomic.Uint32
 	// history is nil while all of it would be zero. The point of tick n is at n % Points.
-	history    *[Points][engine.Verdicts]uint32
+	history    *[Points][failed + 1]uint32
 	lastActive int
 	// The padding keeps two busy limits off one cache line.
-	_ [32]byte
+	_ [24]byte
 }
 
 // SetPolicy starts counting for a policy's limits. One that was there before keeps its history.
@@ -54,7 +52,11 @@ func (r *Recorder) SetPolicy(next *policy.Policy) {
 
 // Observe implements engine.Observer.
 func (r *Recorder) Observe(_ context.Context, d *engine.Decision) {
-	if d.Err != nil || d.Report {
+	if d.Err != nil {
+		r.all.counts[failed].Add(1)
+		return
+	}
+	if d.Report {
 		return
 	}
 	r.all.counts[d.Verdict].Add(1)
@@ -65,15 +67,22 @@ func (r *Recorder) Observe(_ context.Context, d *engine.Decision) {
 			t.counts[d.Outcomes[i].Verdict].Add(1)
 		}
 	}
-	r.heaviest.offer(d)
+	r.heaviest.offer(d, d.Reason)
 	if !d.Verdict.Admits() {
-		r.refused.offer(d)
+		r.refused.offer(d, d.Reason)
+	}
+	if d.ShadowVerdict != engine.Allow {
+		r.wouldStop.offer(d, d.ShadowReason)
 	}
 }
 
-// Run ticks until the context ends.
-func (r *Recorder) Run(ctx context.Context) {
+// Run ticks until the context ends. shed counts the calls that were failed before they reached the engine.
+func (r *Recorder) Run(ctx context.Context, shed func() (overloaded, expired int64)) {
+	var counted int64
 	for range periodic.Ticks(ctx, Step) {
+		overloaded, expired := shed()
+		r.all.counts[failed].Add(uint32(overloaded + expired - counted))
+		counted = overloaded + expired
 		r.Tick()
 	}
 }
@@ -97,17 +106,18 @@ func (r *Recorder) Tick() {
 	r.ticks++
 	r.heaviest.tick(r.ticks)
 	r.refused.tick(r.ticks)
+	r.wouldStop.tick(r.ticks)
 }
 
 func (t *tally) tick(now int, mayStart bool) (started bool) {
-	var point [engine.Verdicts]uint32
+	var point [failed + 1]uint32
 	for verdict := range point {
 		if point[verdict] = t.counts[verdict].Swap(0); point[verdict] > 0 {
 			t.lastActive = now
 		}
 	}
-	if started = t.history == nil && mayStart && point != [engine.Verdicts]uint32{}; started {
-		t.history = new([Points][engine.Verdicts]uint32)
+	if started = t.history == nil && mayStart && point != [failed + 1]uint32{}; started {
+		t.history = new([Points][failed + 1]uint32)
 	}
 	if now-t.lastActive >= Points {
 		t.history = nil
@@ -117,65 +127,28 @@ func (t *tally) tick(now int, mayStart bool) (started bool) {
 	return started
 }
 
-// Series is the count of each verdict in each Step, oldest first.
-type Series struct {
-	Allow     []uint32 `json:"allow"`
-	Delay     []uint32 `json:"delay"`
-	Challenge []uint32 `json:"challenge"`
-	Refuse    []uint32 `json:"refuse"`
-	total     uint64
-}
-
-// LimitSeries is one limit's own verdicts.
-type LimitSeries struct {
-	Domain   string `json:"domain"`
-	Limit    string `json:"limit"`
-	Shadow   bool   `json:"shadow"`
-	Verdicts Series `json:"verdicts"`
-}
-
-// Snapshot is what the page shows.
-type Snapshot struct {
-	StepSeconds float64 `json:"step_seconds"`
-	Verdicts    Series  `json:"verdicts"`
-	// Limits holds the busiest limits, in the policy's order. ActiveLimits counts them all.
-	Limits       []LimitSeries `json:"limits"`
-	ActiveLimits int           `json:"active_limits"`
-	Heaviest     []Caller      `json:"heaviest"`
-	MostRefused  []Caller      `json:"most_refused"`
-}
-
 // Snapshot copies what is remembered.
 func (r *Recorder) Snapshot() Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := Snapshot{
 		StepSeconds: Step.Seconds(), Verdicts: r.all.series(r.ticks), Limits: []LimitSeries{},
-		Heaviest: r.heaviest.top(), MostRefused: r.refused.top(),
+		Heaviest: r.heaviest.top(), MostRefused: r.refused.top(), WouldStop: r.wouldStop.top(),
 	}
-	var totals []uint64
 	for limit, t := range r.limits.Load().All {
 		if t.history != nil {
-			series := t.series(r.ticks)
-			s.Limits, totals = append(s.Limits, LimitSeries{limit.Domain.Name, limit.Name, limit.Shadow, series}), append(totals, series.total)
+			s.Limits = append(s.Limits, LimitSeries{limit.Domain.Name, limit.Name, limit.Shadow, t.series(r.ticks)})
 		}
 	}
-	if s.ActiveLimits = len(s.Limits); s.ActiveLimits > shownLimits {
-		slices.Sort(totals)
-		least := totals[len(totals)-shownLimits]
-		s.Limits = slices.DeleteFunc(s.Limits, func(l LimitSeries) bool { return l.Verdicts.total < least })[:shownLimits]
-	}
+	s.keepBusiest()
 	return s
 }
 
-func (t *tally) series(ticks int) (s Series) {
-	for verdict, counts := range [engine.Verdicts]*[]uint32{&s.Allow, &s.Delay, &s.Challenge, &s.Refuse} {
-		*counts = make([]uint32, min(ticks, Points))
-		for i := range *counts {
-			if t.history != nil {
-				(*counts)[i] = t.history[(ticks-len(*counts)+i)%Points][verdict]
-				s.total += uint64((*counts)[i])
-			}
+func (t *tally) series(ticks int) Series {
+	s := emptySeries(min(ticks, Points))
+	for part, counts := range s.parts() {
+		for i := 0; t.history != nil && i < len(*counts); i++ {
+			(*counts)[i] = t.history[(ticks-len(*counts)+i)%Points][part]
 		}
 	}
 	return s
