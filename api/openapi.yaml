@@ -18,7 +18,7 @@ paths:
   /v1/status:
     get:
       operationId: getStatus
-      summary: Show this replica's store, policy and signals
+      summary: Show this replica's store, policy and signals, and the health of all replicas
       responses:
         "200": {description: The status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -32,14 +32,15 @@ paths:
   /v1/live:
     get:
       operationId: getLive
-      summary: Show the last five minutes of this replica's verdicts and callers
+      summary: Show the last five minutes of all replicas' verdicts and callers
+      description: After 30 s without a request, the next waits up to 2 s for the other replicas' figures.
       responses:
         "200": {description: The figures., content: {application/json: {schema: {$ref: "#/components/schemas/Live"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/lookup:
     post:
       operationId: lookUp
-      summary: Show what a call would be told, and each of its counters, without charging
+      summary: Show how a caller was last stopped, what the next call would be told, and each counter, without charging
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Who"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
@@ -68,16 +69,16 @@ paths:
       operationId: reset
       summary: Forget what was used, with the ladder's strikes and bans
       description: |
-        Without `limit`, this resets every counter whose key the attributes give, except those with `by: []`, and clears
-        signals that count against the caller. Overrides and operators' bans stay.
-      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}}
+        Without `limit`, this resets every counter whose key the attributes give, and clears signals that count against the caller.
+        It keeps those with `by: []` and, if the attributes name a caller, those that others share. Overrides and operators' bans stay.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Reset"}}}}
       responses:
         "200": {$ref: "#/components/responses/Changes"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/bans:
     get:
       operationId: listBans
-      summary: List operators' bans
+      summary: List operators' bans and the ladder's
       parameters:
         - {$ref: "#/components/parameters/domain"}
         - {$ref: "#/components/parameters/limit"}
@@ -89,7 +90,7 @@ paths:
     post:
       operationId: ban
       summary: Refuse a caller
-      description: Without `limit`, this bans every counter that the attributes name and that other callers do not share.
+      description: Without `limit`, one ban refuses every call of the caller that the attributes name. With it, the calls that the limit counts under that key.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Ban"}}}}
       responses:
         "200": {$ref: "#/components/responses/Changes"}
@@ -97,7 +98,7 @@ paths:
   /v1/bans/remove:
     post:
       operationId: unban
-      summary: Lift operators' bans and, given attributes, the ladder's
+      summary: Lift operators' bans and the ladder's
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Removal"}}}}
       responses:
         "200": {$ref: "#/components/responses/Changes"}
@@ -127,7 +128,7 @@ paths:
               required: [overrides]
               properties:
                 overrides: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Override"}}
-                dry_run: {type: boolean, description: "Answer as usual, and set nothing."}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
         "200": {$ref: "#/components/responses/Changes"}
         default: {$ref: "#/components/responses/Problem"}
@@ -138,6 +139,24 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Removal"}}}}
       responses:
         "200": {$ref: "#/components/responses/Changes"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/undo:
+    post:
+      operationId: undo
+      summary: Take back a change to overrides or operators' bans
+      description: Any replica takes the token. The answer is 409 if what the change left has since been changed, or has run out.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [token]
+              properties:
+                token: {type: string, description: The `undo` of the change's answer.}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/passes:
     post:
@@ -249,7 +268,11 @@ components:
             required: [changed]
             properties:
               changed: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+              kept: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: The counters that a reset left alone because others share them.}
               cleared: {$ref: "#/components/schemas/AttributeList"}
+              warnings: {type: array, items: {type: string}}
+              dry_run: {type: boolean}
+              undo: {type: string, description: "A token for /v1/undo. A reset, lifting the ladder's ban, and a change of more than 64 entries have none."}
     Listing:
       description: A page, in order of id.
       content:
@@ -261,14 +284,17 @@ components:
             properties:
               entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
               next: {$ref: "#/components/schemas/ID"}
+              warning: {type: string, description: What the list lacks.}
 
   schemas:
     Domain: {type: string, description: May be left out if the policy has only one.}
     LimitName: {type: string, description: "A limit's name, or the path of a `descriptors:` rule that has none."}
-    ID: {type: string, pattern: "^[0-9a-f]{32}$", description: The hash that names a counter.}
+    ID: {type: string, pattern: "^[0-9a-f]{32}$", description: The hash that names a counter or a ban.}
+    DryRun: {type: boolean, description: "Answer as usual, and change nothing."}
     For: {type: string, example: 2h, description: "How long it lasts, from 1s. The default is until it is removed."}
     Note: {type: string, maxLength: 200, description: Up to 200 bytes. It is stored and logged as written.}
     Time: {type: string, format: date-time}
+    StoreProblem: {type: string, enum: [rejected, unreachable, slow, evicting]}
     Verdict: {type: string, enum: [allow, delay, challenge, refuse]}
     AttributeList:
       type: array
@@ -292,13 +318,14 @@ components:
       properties:
         domain: {$ref: "#/components/schemas/Domain"}
         attributes: {$ref: "#/components/schemas/Attributes"}
-    Target:
+    Reset:
       type: object
       additionalProperties: false
       properties:
         domain: {$ref: "#/components/schemas/Domain"}
         attributes: {$ref: "#/components/schemas/Attributes"}
         limit: {$ref: "#/components/schemas/LimitName"}
+        dry_run: {$ref: "#/components/schemas/DryRun"}
     Ban:
       type: object
       additionalProperties: false
@@ -308,6 +335,7 @@ components:
         limit: {$ref: "#/components/schemas/LimitName"}
         for: {$ref: "#/components/schemas/For"}
         note: {$ref: "#/components/schemas/Note"}
+        dry_run: {$ref: "#/components/schemas/DryRun"}
     Override:
       type: object
       additionalProperties: false
@@ -333,6 +361,7 @@ components:
         attributes: {$ref: "#/components/schemas/Attributes"}
         limit: {$ref: "#/components/schemas/LimitName"}
         ids: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/ID"}}
+        dry_run: {$ref: "#/components/schemas/DryRun"}
 
     Entry:
       type: object
@@ -341,7 +370,13 @@ components:
       properties:
         id: {$ref: "#/components/schemas/ID"}
         domain: {type: string}
-        limit: {type: string}
+        limit: {type: string, description: Empty for a ban on all of a caller's calls.}
+        limits: {type: array, items: {type: string}, description: All the limits of a ban that was stored in format 1.}
+        by: {type: array, items: {type: string}, description: The attributes that an operator's ban goes by.}
+        name: {type: string, example: account=ada, description: "In a list, the key as text, if a running replica remembers it."}
+        ladder: {type: boolean, description: "The limit's ladder gave the ban, and not an operator."}
+        shared: {type: boolean, description: Several callers may have the key. Only beside `key`.}
+        replaces: {$ref: "#/components/schemas/Entry"}
         key:
           allOf: [{$ref: "#/components/schemas/AttributeList"}]
           description: Only in the answer to a request that gave it. The store does not hold it.
@@ -393,11 +428,37 @@ components:
     Inspection:
       type: object
       additionalProperties: false
-      required: [domain, verdict, retry_after_seconds, allow_listed, degraded, counters]
+      required: [domain, at, verdict, retry_after_seconds, allow_listed, degraded, unseen, history, bans, overrides, assumed, counters]
       properties:
         domain: {type: string}
-        verdict: {$ref: "#/components/schemas/Verdict"}
-        reason: {type: string, description: "The limit that gave the verdict, or `deny` for the deny list."}
+        at: {$ref: "#/components/schemas/Time"}
+        verdict:
+          allOf: [{$ref: "#/components/schemas/Verdict"}]
+          description: The strictest that a call with these attributes could get, from the limits that the caller has used.
+        assuming:
+          allOf: [{$ref: "#/components/schemas/AttributeList"}]
+          description: The further attributes of the call that would get the verdict. `(new)` stands for a value that a distinct count lacks.
+        reason: {type: string, description: "The limit that gave the verdict, `deny` for the deny list, or `ban` for an operator's ban on the caller."}
+        latest: {$ref: "#/components/schemas/HistoryEntry"}
+        history:
+          type: string
+          enum: [complete, incomplete, unavailable, "off"]
+          description: Only if it is complete does a missing `latest` show that the caller was not stopped in the last day.
+        unseen: {type: boolean, description: "Weir holds no use, history, ban or override of the caller, as when a value is mistyped."}
+        bans: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        overrides: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        assumed:
+          type: array
+          description: The attributes that were not given, and would have had a say.
+          items:
+            type: object
+            additionalProperties: false
+            required: [attribute]
+            properties:
+              attribute: {type: string}
+              affects: {type: array, items: {type: string}, description: The limits whose verdicts depend on it.}
+              unchecked: {type: array, items: {type: string}, description: What cannot be read without it.}
+        unread: {type: integer, description: "How many counters were left out, past the 64 that are read with assumed attributes."}
         retry_after_seconds: {type: integer}
         allow_listed: {type: boolean}
         degraded: {type: boolean, description: The store was out of reach.}
@@ -406,14 +467,17 @@ components:
     Counter:
       type: object
       additionalProperties: false
-      required: [id, limit, key, verdict, shadow, quota, per, capacity, used, remaining, reset_seconds, banned_seconds]
+      required: [id, limit, key, shared, verdict, shadow, quota, per, capacity, used, held, remaining, reset_seconds, banned_seconds]
       properties:
         id: {$ref: "#/components/schemas/ID"}
         limit: {type: string}
         key: {$ref: "#/components/schemas/AttributeList"}
         assuming:
           allOf: [{$ref: "#/components/schemas/AttributeList"}]
-          description: The limit applies only to calls that have these too. It has no part in the call's verdict.
+          description: The verdict and the quota are those of a call that has these too.
+        shared: {type: boolean, description: Several callers may have the key.}
+        concurrent: {type: boolean, description: "The quota is of calls at once, and `per` is how long a slot lasts if nobody frees it."}
+        held: {type: number, description: The part of `used` that belongs to requests which have not ended.}
         verdict: {$ref: "#/components/schemas/Verdict"}
         shadow: {type: boolean}
         quota: {type: number, description: After scale or an override.}
@@ -429,7 +493,7 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [replica, store, policy, overrides, bans, signals]
+      required: [replica, replicas, store, policy, overrides, bans, signals]
       properties:
         drift:
           description: Where this replica's calls show that the proxies do not send what the policy expects. Absent if nowhere.
@@ -443,6 +507,22 @@ components:
               attribute: {type: string, description: What has never arrived. Absent if a proxy's configuration is stale.}
               message: {type: string}
         replica: {type: string}
+        replicas:
+          type: array
+          description: All that share the store and have reported in the last minute. While the store is out of reach, those last heard of.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, policy_hash, reported_at]
+            properties:
+              name: {type: string}
+              self: {type: boolean, description: It is the one that was asked.}
+              policy_hash: {type: string}
+              policy_rejected: {type: boolean, description: A later policy failed to load.}
+              store_problem: {$ref: "#/components/schemas/StoreProblem"}
+              store_detail: {type: string}
+              reported_at: {$ref: "#/components/schemas/Time"}
+              silent: {type: boolean, description: No report of it has come for 8 s.}
         store:
           type: object
           additionalProperties: false
@@ -450,6 +530,7 @@ components:
           properties:
             kind: {type: string, enum: [memory, redis]}
             healthy: {type: boolean}
+            problem: {$ref: "#/components/schemas/StoreProblem"}
             synced_at: {$ref: "#/components/schemas/Time"}
             error: {type: string}
         policy:
@@ -497,6 +578,7 @@ components:
               quota: {type: number}
               per: {type: string}
               algorithm: {type: string}
+              concurrent: {type: boolean}
               ladder: {type: array, items: {type: string, enum: [delay, challenge, refuse, ban]}}
               shadow: {type: boolean}
               at: {type: string, description: "file:line:column"}
@@ -511,8 +593,11 @@ components:
     Live:
       type: object
       additionalProperties: false
-      required: [step_seconds, verdicts, limits, active_limits, heaviest, most_refused]
+      required: [step_seconds, verdicts, limits, active_limits, heaviest, most_refused, would_stop, replicas, missing]
       properties:
+        replicas: {type: integer, description: How many the figures cover.}
+        missing: {type: array, items: {type: string}, description: The replicas whose latest figures are lacking.}
+        would_stop: {type: array, items: {$ref: "#/components/schemas/Caller"}, description: Whom shadow limits would slow or stop.}
         step_seconds: {type: number}
         verdicts: {$ref: "#/components/schemas/Series"}
         limits:
@@ -534,8 +619,9 @@ components:
       type: object
       additionalProperties: false
       description: "The count of each verdict in each step, oldest first."
-      required: [allow, delay, challenge, refuse]
+      required: [allow, delay, challenge, refuse, failed]
       properties:
+        failed: {type: array, items: {type: integer}, description: Calls that got no verdict. A limit has none.}
         allow: {type: array, items: {type: integer}}
         delay: {type: array, items: {type: integer}}
         challenge: {type: array, items: {type: integer}}
@@ -543,8 +629,10 @@ components:
     Caller:
       type: object
       additionalProperties: false
-      required: [domain, name, calls, attributes]
+      required: [id, domain, name, calls, attributes]
       properties:
+        id: {$ref: "#/components/schemas/ID"}
+        incomplete: {type: boolean, description: "An attribute was left out for being too long, or not UTF-8."}
         domain: {type: string}
         name: {type: string, example: account=ada}
         calls: {type: integer, description: An estimate.}

@@ -15,21 +15,23 @@ import (
 
 func (s *ctlSession) lookup() *cobra.Command {
 	var who admin.Who
-	return ctlPost(s, "lookup", "Show a caller's use, signals and bans, without charging", "/v1/lookup", &who, &who, ctl.InspectionText)
+	return ctlPost(s, "lookup", "Show how a caller was last stopped, and their use, signals and bans, without charging", "/v1/lookup", &who, &who, ctl.InspectionText)
 }
 
 func (s *ctlSession) reset() *cobra.Command {
-	var target admin.Target
-	command := ctlPost(s, "reset", "Forget what a caller has used, and its strikes", "/v1/reset", &target, &target.Who, ctl.ChangesText("reset"))
-	limitFlag(command, &target.Limit)
+	var request admin.ResetRequest
+	command := ctlPost(s, "reset", "Forget what a caller has used, and its strikes", "/v1/reset", &request, &request.Who, ctl.ChangesText("reset"))
+	limitFlag(command, &request.Limit)
+	dryRunFlag(command, &request.DryRun)
 	return command
 }
 
 func (s *ctlSession) ban() *cobra.Command {
 	var request admin.BanRequest
-	command := ctlPost(s, "ban", "Refuse a caller", "/v1/bans", &request, &request.Who, ctl.ChangesText("banned"))
+	command := ctlPost(s, "ban", "Refuse all of a caller's calls, or with --limit those that one limit counts", "/v1/bans", &request, &request.Who, ctl.ChangesText("banned"))
 	limitFlag(command, &request.Limit)
 	termsFlags(command, &request.Terms)
+	dryRunFlag(command, &request.DryRun)
 	return command
 }
 
@@ -38,7 +40,12 @@ func (s *ctlSession) remove(name, short, path, verb string) *cobra.Command {
 	command := ctlPost(s, name, short, path, &request, &request.Who, ctl.ChangesText(verb))
 	limitFlag(command, &request.Limit)
 	command.Flags().StringSliceVar(&request.IDs, "id", nil, "ids from the list, in place of attributes")
+	dryRunFlag(command, &request.DryRun)
 	return command
+}
+
+func dryRunFlag(command *cobra.Command, dryRun *bool) {
+	command.Flags().BoolVar(dryRun, "dry-run", false, "only say what would change")
 }
 
 func (s *ctlSession) list(name, short, path string) *cobra.Command {
@@ -57,6 +64,7 @@ func (s *ctlSession) setOverride() *cobra.Command {
 	override := &request.Overrides[0]
 	command := ctlPost(s, "set", "Give one key another limit", "/v1/overrides", &request, &override.Who, ctl.ChangesText("set"))
 	overrideFlags(command, override)
+	dryRunFlag(command, &request.DryRun)
 	_ = command.MarkFlagRequired("quota") // fails only for a flag that is not declared
 	return command
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/refusal"
@@ -106,11 +107,8 @@ func (s *server) start(ctx context.Context) error {
 	} else if api.History != nil {
 		observers = append(observers, api.History)
 	}
-	if s.config.Admin.Addr != "" {
-		api.Live = new(live.Recorder)
-		observers = append(observers, api.Live)
-		s.spawn(api.Live.Run)
-	}
+	api.Live, api.Ladder = new(live.Recorder), overrides.NewLadderList(s.store, api.Overrides)
+	observers = append(observers, api.Live, api.Ladder)
 
 	s.engine = engine.New(engine.Options{
 		Store: s.store, Geography: geography, Signals: api.Signals, Passes: api.Gate, Overrides: api.Overrides, Observers: observers,
@@ -120,6 +118,9 @@ func (s *server) start(ctx context.Context) error {
 	s.policies.Subscribe(s.engine.SetPolicy)
 
 	if err := s.startPolicy(ctx); err != nil {
+		return err
+	}
+	if err := s.startFleet(api); err != nil {
 		return err
 	}
 	if err := s.serveAdmin(ctx, api); err != nil {
@@ -136,5 +137,19 @@ func (s *server) spawn(task func(context.Context)) {
 	s.tasks.Go(func() error {
 		task(s.ctx)
 		return nil
+	})
+}
+
+// spawnBeforeStore runs a task that uses the store, and has it end before the store closes.
+func (s *server) spawnBeforeStore(task func(context.Context)) {
+	ctx, stop := context.WithCancel(s.ctx)
+	ended := make(chan struct{})
+	s.closers = append(s.closers, func() {
+		stop()
+		<-ended
+	})
+	s.spawn(func(context.Context) {
+		defer close(ended)
+		task(ctx)
 	})
 }

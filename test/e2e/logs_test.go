@@ -91,7 +91,9 @@ func TestAnImportReadsAnySpellingAndPassesNothingOverInSilence(t *testing.T) {
 	sheet := func(text string) string { return testenv.WriteFile(t, "plans.csv", text) }
 	expiring := sheet("customer_id,quota,expires\nada,5000,\nbob,5000,30d\n")
 	assert.Contains(t, failCtl(t, weir, "override", "import", expiring), `no key has the column "expires"`)
-	assert.Contains(t, failCtl(t, weir, "override", "import", "--limit", "budget", expiring), `plans.csv:1: the column "expires" is no part of a key`)
+	assert.Contains(t, failCtl(t, weir, "override", "import", "--limit", "budget", expiring), `plans.csv:3: domain shop has no attribute "expires"`)
+	placed := sheet("customer_id,quota,country\nada,5000,NZ\n")
+	assert.Contains(t, failCtl(t, weir, "override", "import", "--limit", "budget", placed), `plans.csv:1: the column "country" is no part of a key`)
 	assert.Regexp(t, `Overrides: +0`, runCtl(t, weir, "status"))
 
 	shown := runCtl(t, weir, "override", "import", "--dry-run", sheet("Plans\rCustomer ID;Quota;Remarks\rada;5 000;\rbob;2000;\rTotal;7000;\r"))

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 
+	"github.com/weir-rls/weir/internal/operator/fleet"
 	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
@@ -29,7 +30,9 @@ type API struct {
 	Geography policy.Geography
 	Store     store.Store
 	Overrides *overrides.Mirror
+	Ladder    *overrides.LadderList
 	Live      *live.Recorder
+	Fleet     *fleet.Fleet
 	History   *history.History
 	Signals   *signals.Signals
 	Drift     *drift.Watcher
@@ -38,6 +41,9 @@ type API struct {
 	// Log gets a record of each change, at any level, without attribute values. AuditFile gets it with them.
 	Log       *slog.Logger
 	AuditFile slog.Handler
+
+	// names holds whom operators have lately banned, given an override or looked up.
+	names live.Names
 }
 
 // Routes gives the API's handlers by their patterns.
@@ -45,7 +51,7 @@ func (a *API) Routes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"GET /v1/status":            query(a.status),
 		"GET /v1/policy":            query(a.policy),
-		"GET /v1/live":              query(func(*http.Request) (live.Snapshot, error) { return a.Live.Snapshot(), nil }),
+		"GET /v1/live":              query(func(r *http.Request) (fleet.Sum, error) { return a.Fleet.Sum(r.Context()), nil }),
 		"POST /v1/lookup":           command(a.lookUp),
 		"POST /v1/why":              command(a.why),
 		"POST /v1/reset":            command(a.reset),
@@ -55,6 +61,7 @@ func (a *API) Routes() map[string]http.Handler {
 		"GET /v1/overrides":         query(a.lister(overrides.Quota)),
 		"POST /v1/overrides":        command(a.setOverrides),
 		"POST /v1/overrides/remove": command(a.removeOverrides),
+		"POST /v1/undo":             command(a.undo),
 		"POST /v1/load":             command(a.pushLoad),
 		"POST /v1/passes":           command(a.issuePass),
 		"POST /v1/secret/rotate":    command(a.rotateSecret),

@@ -85,34 +85,6 @@ func TestAResetClearsSignalsAgainstTheCaller(t *testing.T) {
 	require.Empty(t, ok[admin.Changes](r, "/v1/reset", ada).Cleared)
 }
 
-func TestABanReachesOnlyTheCallerAndEnds(t *testing.T) {
-	r := newRig(t, shop)
-	require.Equal(t, []string{"budget"}, r.change("/v1/bans", `{"attributes": {"account": "ada", "remote_address": "192.0.2.1"}, "for": "1h", "note": "fraud"}`))
-	require.EqualValues(t, 3600, r.decide("account", "ada").RetryAfter.Seconds())
-	require.Equal(t, 1, r.admitted(1, "account", "bob", "remote_address", "192.0.2.1"))
-	require.Equal(t, "fraud", r.counter("budget", `{"account": "ada"}`).Ban.Note)
-	require.Len(t, ok[admin.Listing](r, "/v1/bans", "").Entries, 1)
-
-	r.clock.Advance(time.Hour)
-	require.Equal(t, 1, r.admitted(1, "account", "ada"))
-	require.Empty(t, ok[admin.Listing](r, "/v1/bans", "").Entries)
-}
-
-func TestUnbanLiftsBothKindsAndLeavesTheNetworksBan(t *testing.T) {
-	r := newRig(t, shop)
-	r.admitted(6, "account", "ada")
-	r.change("/v1/bans", `{"attributes": {"account": "ada"}}`)
-	r.change("/v1/bans", `{"attributes": {"subnet": "192.0.2.0/24"}}`)
-
-	const ada = `{"attributes": {"account": "ada", "remote_address": "192.0.2.1"}}`
-	require.Equal(t, []string{"budget", "budget"}, r.change("/v1/bans/remove", ada))
-	budget := r.counter("budget", `{"account": "ada"}`)
-	require.Zero(t, budget.BannedSeconds)
-	require.Equal(t, 3.0, budget.Used)
-	require.Empty(t, r.change("/v1/bans/remove", ada))
-	require.Equal(t, "network", r.decide("remote_address", "192.0.2.9").Reason)
-}
-
 func TestAnOverrideKeepsWhatWasUsedAndExpires(t *testing.T) {
 	r := newRig(t, shop)
 	r.admitted(3, "account", "ada")
@@ -249,11 +221,18 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 		{400, "/v1/lookup", "{\"attributes\": {\"account\": \"Jos\xe9\"}}", "not UTF-8"},
 		{404, "/v1/lookup", `{"domain": "shp"}`, "it has shop"},
 		{413, "/v1/lookup", `{"domain": "` + strings.Repeat("x", 4<<20) + `"}`, "over 4 MiB"},
-		{404, "/v1/reset", `{"attributes": {"acount": "ada"}}`, "the keys are account, subnet (from remote_address), target"},
+		{400, "/v1/reset", `{"attributes": {"acount": "ada"}}`, `no attribute "acount"; did you mean "account"?`},
+		{400, "/v1/lookup", `{"attributes": {"account": ""}}`, "give account a value"},
+		{400, "/v1/bans", `{"attributes": {"subnet": "192.0.0.0/16"}}`, "no call has subnet=192.0.0.0/16"},
+		{400, "/v1/bans", `{"attributes": {"remote_address": "192.0.2.0/24"}}`, "or subnet=192.0.2.0/24"},
+		{400, "/v1/bans", `{"attributes": [{"key": "account", "value": "a"}, {"key": "account", "value": "b"}]}`, "a ban names one account"},
+		{400, "/v1/bans", `{"attributes": {"target": "555", "load": "high"}}`, "cannot go by the signal load"},
+		{400, "/v1/undo", `{"token": "x"}`, "not the undo"},
+		{404, "/v1/bans", `{"attributes": {"action": "sms"}}`, "the keys are account, subnet (from remote_address), target"},
 		{404, "/v1/reset", `{"limit": "budgt"}`, "it has budget, network"},
 		{400, "/v1/reset", `{"limit": "budget"}`, "give the key of limit budget: account"},
 		{404, "/v1/bans", `{}`, "no limit"},
-		{400, "/v1/bans", `{"attributes": {"remote_address": "192.0.2.1"}}`, "other callers too; if that is meant, name the limit: network (subnet=192.0.2.0/24)"},
+		{400, "/v1/reset", `{"attributes": {"remote_address": "192.0.2.1"}}`, "other callers too; if that is meant, name the limit: network (subnet=192.0.2.0/24)"},
 		{400, "/v1/bans", `{"attributes": {"account": "ada"}, "limit": "overall"}`, "one counter for everyone"},
 		{400, "/v1/bans", `{"attributes": {"account": "ada"}, "for": "10"}`, "with its unit"},
 		{400, "/v1/bans", `{"attributes": {"account": "ada"}, "for": "1M"}`, "minutes or months"},

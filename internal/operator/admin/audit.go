@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// auditChanges writes one record for each counter.
+// auditChanges writes one record for each counter or ban.
 func (a *API) auditChanges(ctx context.Context, action string, changes Changes, failure error) {
 	for _, change := range changes.Changed {
 		details := []slog.Attr{slog.String("domain", change.Domain), slog.String("limit", change.Limit), slog.String("id", change.ID)}

@@ -1,18 +1,15 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net/http"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/pkg/algorithm"
-	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -27,14 +24,36 @@ const maxNoteBytes = 200
 type edit struct {
 	overrides.Entry
 	key Attributes
+	// shared is set if the entry reaches more than one caller.
+	shared bool
+	// others are the further rows of a ban of format 1.
+	others []overrides.Entry
+}
+
+func (e *edit) rows() []overrides.Entry { return append([]overrides.Entry{e.Entry}, e.others...) }
+
+func (e *edit) change() Change {
+	change := Change{Entry: entryOf(e.Entry), Key: e.key, Shared: e.shared}
+	if len(e.others) > 0 {
+		for _, row := range e.rows() {
+			change.Limits = append(change.Limits, row.Limit)
+		}
+		slices.Sort(change.Limits)
+	}
+	return change
+}
+
+func changesOf(edits []edit) Changes {
+	changes := Changes{Changed: make([]Change, len(edits))}
+	for i := range edits {
+		changes.Changed[i] = edits[i].change()
+	}
+	return changes
 }
 
 func millis(length time.Duration) algorithm.Millis { return algorithm.Millis(length.Milliseconds()) }
 
-func ruleOf(limit *policy.Limit) string {
-	seed := limit.Seed()
-	return hex.EncodeToString(seed[:4])
-}
+func hexOf(id store.ID) string { return hex.EncodeToString(id[:]) }
 
 func parseID(text string) (store.ID, error) {
 	decoded, err := hex.DecodeString(text)
@@ -45,7 +64,7 @@ func parseID(text string) (store.ID, error) {
 }
 
 func entryOf(stored overrides.Entry) Entry {
-	entry := Entry{ID: hex.EncodeToString(stored.Counter[:]), Domain: stored.Domain, Limit: stored.Limit, Note: stored.Note}
+	entry := Entry{ID: hexOf(stored.Counter), Domain: stored.Domain, Limit: stored.Limit, By: stored.By, Note: stored.Note}
 	if stored.Kind == overrides.Quota {
 		entry.Quota = &stored.Quota
 	}
@@ -63,71 +82,101 @@ func (s *selection) edits(kind overrides.Kind) []edit {
 	edits := make([]edit, len(s.matches))
 	for i := range s.matches {
 		m := &s.matches[i]
-		detail := overrides.Detail{Domain: s.domain.Name, Limit: m.Limit.Name, Rule: ruleOf(m.Limit)}
-		edits[i] = edit{overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, s.keyOf(m)}
+		detail := overrides.Detail{Domain: s.domain.Name, Limit: m.Limit.Name, Rule: overrides.RuleOf(m.Limit)}
+		if kind == overrides.Ban {
+			detail.By = keyNames(m.Limit)
+		}
+		edits[i] = edit{Entry: overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, key: s.keyOf(m), shared: !isPersonal(m.Limit)}
 	}
 	return edits
 }
 
-// draft makes the entries that would give the selection's counters these terms.
-func (a *API) draft(s *selection, kind overrides.Kind, terms Terms) ([]edit, error) {
+// inForce replaces each edit's entry with the stored one, and drops those that have none.
+func (a *API) inForce(edits []edit) (found []edit) {
+	for _, e := range edits {
+		if stored, exists := a.Overrides.Get(e.Counter, e.Kind); exists {
+			e.Entry = stored
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (a *API) applyTerms(edits []edit, terms Terms) error {
 	lasts, err := parseLength("for", terms.For, 0, time.Second, algorithm.MaxWindow.Duration())
-	if err = cmp.Or(err, s.refuseBystanders()); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
 	if len(terms.Note) > maxNoteBytes {
-		return nil, invalidf("a note holds at most %d bytes", maxNoteBytes)
+		return invalidf("a note holds at most %d bytes", maxNoteBytes)
 	}
-	edits := s.edits(kind)
 	for i := range edits {
 		if edits[i].Note = terms.Note; lasts > 0 {
 			edits[i].Expires = a.Overrides.Now() + millis(lasts)
 		}
 	}
-	return edits, nil
+	return nil
 }
 
-func changesOf(edits []edit) Changes {
-	changes := Changes{Changed: make([]Change, len(edits))}
+// set stores entries, and says which they replace.
+func (a *API) set(ctx context.Context, action string, edits []edit, dryRun bool) (Changes, error) {
+	// Another replica may have set one a moment ago. If the store is out of reach, the write says so.
+	_ = a.Overrides.Sync(ctx)
+	changes := changesOf(edits)
 	for i := range edits {
-		changes.Changed[i] = Change{entryOf(edits[i].Entry), edits[i].key}
+		if before, exists := a.Overrides.Get(edits[i].Counter, edits[i].Kind); exists {
+			changes.Changed[i].Replaces = new(entryOf(before))
+		}
 	}
-	return changes
+	return a.commit(ctx, action, a.Overrides.Set, edits, changes, dryRun)
 }
 
-// commit writes edits to the store, and then to the audit log.
-func (a *API) commit(ctx context.Context, action string, write func(context.Context, []overrides.Entry) error, edits []edit) (Changes, error) {
-	if len(edits) > MaxBatch {
+func (a *API) remove(ctx context.Context, action string, edits []edit, dryRun bool) (Changes, error) {
+	return a.commit(ctx, action, a.Overrides.Remove, edits, changesOf(edits), dryRun)
+}
+
+// commit writes edits to the store, and then their changes to the audit log.
+func (a *API) commit(ctx context.Context, action string, write func(context.Context, []overrides.Entry) error, edits []edit, changes Changes, dryRun bool) (Changes, error) {
+	var entries []overrides.Entry
+	for i := range edits {
+		entries = append(entries, edits[i].rows()...)
+	}
+	if len(entries) > MaxBatch {
 		return Changes{}, invalidf("one request changes at most %d counters", MaxBatch)
 	}
-	entries := make([]overrides.Entry, len(edits))
-	for i := range edits {
-		entries[i] = edits[i].Entry
+	if changes.DryRun = dryRun; dryRun {
+		return changes, nil
 	}
+	steps := a.beforeChange(entries)
 	err := write(ctx, entries)
 	if errors.Is(err, store.ErrTableFull) {
 		return Changes{}, fmt.Errorf("%w: it holds %d overrides and bans, and a removed one keeps its place for %s", err, overrides.MaxEntries, store.RowRetention)
 	}
-	changes := changesOf(edits)
 	a.auditChanges(ctx, action, changes, err)
+	a.remember(edits)
+	changes.Undo = a.undoToken(steps)
 	return changes, err
 }
 
-// stored finds the entries that a request to remove names. The selection is nil if it names them by id.
-func (a *API) stored(ctx context.Context, kind overrides.Kind, request RemoveRequest) (s *selection, found []edit, err error) {
-	var named []edit
+// remember keeps the names of entries for the lists.
+func (a *API) remember(edits []edit) {
+	for i := range edits {
+		if len(edits[i].key) > 0 {
+			a.names.Add(edits[i].Counter, edits[i].key)
+		}
+	}
+}
+
+// removal reads a request to remove. It gives a selection if that names attributes, and otherwise its ids.
+func (a *API) removal(ctx context.Context, kind overrides.Kind, request RemoveRequest, find func(Target) (*selection, error)) (s *selection, ids []edit, err error) {
 	switch {
 	case len(request.IDs) > 0 && (len(request.Attributes) > 0 || request.Limit != ""):
 		return nil, nil, invalidf("give ids, or attributes and a limit, but not both")
+	case len(request.IDs) > MaxBatch:
+		return nil, nil, invalidf("give at most %d ids", MaxBatch)
 	case len(request.IDs) == 0:
-		if s, err = a.keyed(request.Target); err != nil {
+		if s, err = find(request.Target); err != nil {
 			return nil, nil, err
-		}
-		for i, e := range s.edits(kind) {
-			// What is done for one caller must leave an entry for the caller's whole network alone.
-			if request.Limit != "" || s.narrow(s.matches[i]) {
-				named = append(named, e)
-			}
 		}
 	}
 	for _, text := range request.IDs {
@@ -135,60 +184,8 @@ func (a *API) stored(ctx context.Context, kind overrides.Kind, request RemoveReq
 		if err != nil {
 			return nil, nil, err
 		}
-		named = append(named, edit{Entry: overrides.Entry{Counter: id}})
+		ids = append(ids, edit{Entry: overrides.Entry{Counter: id, Kind: kind}})
 	}
 	// Another replica may have set the entry a moment ago.
-	if err := a.Overrides.Sync(ctx); err != nil {
-		return nil, nil, err
-	}
-	for _, e := range named {
-		if entry, exists := a.Overrides.Get(e.Counter, kind); exists {
-			found = append(found, edit{entry, e.key})
-		}
-	}
-	return s, found, nil
-}
-
-func (a *API) lister(kind overrides.Kind) func(*http.Request) (Listing, error) {
-	return func(r *http.Request) (Listing, error) {
-		params := r.URL.Query()
-		size, err := strconv.Atoi(cmp.Or(params.Get("page_size"), strconv.Itoa(MaxBatch)))
-		if err != nil || size < 1 || size > MaxBatch {
-			return Listing{}, invalidf("page_size must be from 1 to %d", MaxBatch)
-		}
-		var from store.ID
-		if params.Get("from") != "" {
-			if from, err = parseID(params.Get("from")); err != nil {
-				return Listing{}, err
-			}
-		}
-		// During an outage the list is this replica's copy, which is what it enforces.
-		_ = a.Overrides.Sync(context.WithoutCancel(r.Context()))
-
-		listing, rules := Listing{Entries: []Entry{}}, a.rules()
-		domain, limit := params.Get("domain"), params.Get("limit")
-		for stored := range a.Overrides.Entries(kind, from) {
-			if domain != "" && domain != stored.Domain || limit != "" && limit != stored.Limit {
-				continue
-			}
-			entry := entryOf(stored)
-			if len(listing.Entries) == size {
-				listing.Next = entry.ID
-				break
-			}
-			entry.Orphaned = !rules[stored.Rule]
-			listing.Entries = append(listing.Entries, entry)
-		}
-		return listing, nil
-	}
-}
-
-func (a *API) rules() map[string]bool {
-	rules := map[string]bool{}
-	if current := a.Engine.Policy(); current != nil {
-		for _, limit := range current.Limits {
-			rules[ruleOf(limit)] = true
-		}
-	}
-	return rules
+	return s, ids, a.Overrides.Sync(ctx)
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"encoding/hex"
 	"slices"
 
 	"github.com/weir-rls/weir/internal/operator/live"
@@ -13,65 +12,103 @@ import (
 )
 
 // maxAssumptions bounds the further reads of one look-up.
-const maxAssumptions = 32
+const maxAssumptions = 64
 
+// lookUp tells how a caller stands. Whoever asks seldom knows all of the call that was refused, so the
+// verdict is the strictest that a call with these attributes could get from a limit that the caller has used.
 func (a *API) lookUp(ctx context.Context, who Who) (Inspection, error) {
 	s, err := a.resolve(Target{Who: who})
 	if err != nil {
 		return Inspection{}, err
 	}
+	stale := a.Overrides.Sync(ctx) != nil
 	var d engine.Decision
 	if err := a.Engine.Inspect(ctx, s.call, &d); err != nil {
 		return Inspection{}, err
 	}
-	inspection := Inspection{
-		Domain: s.domain.Name, Verdict: d.Verdict.String(), Reason: d.Reason, RetryAfterSeconds: d.RetryAfter.Seconds(),
-		AllowListed: d.Listing == policy.Allowed, Degraded: d.Degraded, Signals: signals.Values(&d), Counters: []Counter{},
+	in := Inspection{
+		Domain: s.domain.Name, At: a.Overrides.Now().Time(), Verdict: d.Verdict.String(), Reason: d.Reason, RetryAfterSeconds: d.RetryAfter.Seconds(),
+		AllowListed: d.Listing == policy.Allowed, Degraded: d.Degraded || stale, Signals: signals.Values(&d), Counters: []Counter{},
 	}
 	for i := range d.Outcomes {
-		inspection.Counters = append(inspection.Counters, a.counterOf(&d, &d.Outcomes[i]))
+		in.Counters = append(in.Counters, a.counterOf(&d, &d.Outcomes[i]))
 	}
-
-	// Whoever asks about a customer seldom knows which action was refused, so the customer's other limits are shown too.
-	others := s.where(func(m policy.Match) bool { return outcomeOf(&d, m) == nil && len(missing(&d, m.Limit)) > 0 })
-	var assumed engine.Decision
-	for _, m := range others[:min(len(others), maxAssumptions)] {
-		assuming := missing(&d, m.Limit)
-		if err := a.Engine.Inspect(ctx, callOf(s.domain, slices.Concat(who.Attributes, assuming)), &assumed); err != nil {
-			return Inspection{}, err
-		}
-		if o := outcomeOf(&assumed, m); o != nil {
-			counter := a.counterOf(&assumed, o)
-			counter.Assuming = assuming
-			inspection.Counters, inspection.Degraded = append(inspection.Counters, counter), inspection.Degraded || assumed.Degraded
-		}
+	if err := a.addAssumedCalls(ctx, &in, s, &d); err != nil {
+		return Inspection{}, err
 	}
-	return inspection, nil
+	in.Assumed = a.absent(s, &d)
+	a.addEntries(ctx, &in, s.only(func(m policy.Match) bool { return !m.Limit.Unless.Exempts(&s.matcher.Attributes) }))
+	a.addHistory(ctx, &in, who)
+	in.Unseen = !in.Degraded && in.Latest == nil && len(in.Bans)+len(in.Overrides) == 0 && d.Listing == policy.Unlisted &&
+		!slices.ContainsFunc(in.Counters, func(c Counter) bool { return len(c.Key) > 0 && c.Used > 0 })
+	return in, nil
 }
 
-func outcomeOf(d *engine.Decision, m policy.Match) *engine.Outcome {
-	if at := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.ID == m.ID }); at >= 0 {
-		return &d.Outcomes[at]
+// addAssumedCalls reads each of the caller's counters as the call that it would treat most strictly.
+func (a *API) addAssumedCalls(ctx context.Context, in *Inspection, s *selection, d *engine.Decision) error {
+	var assumed engine.Decision
+	strictest, reads := d.Verdict, 0
+	for _, m := range s.matches {
+		at, assuming := indexOf(d, m), strictCall(d, m.Limit)
+		if len(assuming) == 0 || at >= 0 && !in.Counters[at].touched() {
+			continue
+		}
+		if reads++; reads > maxAssumptions {
+			in.Unread++
+			continue
+		}
+		if err := a.Engine.Inspect(ctx, callOf(s.domain, slices.Concat(s.Attributes, assuming)), &assumed); err != nil {
+			return err
+		}
+		found := indexOf(&assumed, m)
+		if found < 0 || at >= 0 && assumed.Outcomes[found].Verdict <= d.Outcomes[at].Verdict {
+			continue
+		}
+		o := &assumed.Outcomes[found]
+		counter := a.counterOf(&assumed, o)
+		if counter.Assuming, in.Degraded = assuming, in.Degraded || assumed.Degraded; at >= 0 {
+			in.Counters[at] = counter
+		} else {
+			in.Counters = append(in.Counters, counter)
+		}
+		if o.Decisive && o.Verdict > strictest && counter.touched() {
+			strictest = o.Verdict
+			in.Verdict, in.Reason, in.RetryAfterSeconds, in.Assuming = o.Verdict.String(), o.Limit.Name, o.Wait.Seconds(), assuming
+		}
 	}
 	return nil
 }
 
-// missing makes up the attributes that a call lacks for a limit to apply.
-func missing(d *engine.Decision, limit *policy.Limit) (assuming Attributes) {
-	// A reload between two steps of a look-up numbers the attributes anew.
-	if d.Domain != limit.Domain {
-		return nil
+// touched reports whether the counter's state is this key's own, and not that of any key.
+func (c *Counter) touched() bool { return c.Used > 0 || c.BannedSeconds > 0 || c.Override != nil }
+
+func indexOf(d *engine.Decision, m policy.Match) int {
+	return slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.ID == m.ID })
+}
+
+func (a *API) addEntries(ctx context.Context, in *Inspection, s *selection) {
+	bans, quotas := a.operatorsBans(s), a.inForce(s.edits(overrides.Quota))
+	a.remember(slices.Concat(bans, quotas))
+	in.Bans, in.Overrides = changesOf(bans).Changed, changesOf(quotas).Changed
+	struck, err := a.ladderBans(ctx, s)
+	for _, ban := range struck {
+		in.Bans = append(in.Bans, ban.change())
+		a.names.Add(ban.strikes, ban.key)
 	}
-	clauses := slices.Clone(limit.When)
-	if limit.Distinct != policy.NoAttr {
-		clauses = append(clauses, policy.Clause{Attr: limit.Distinct, Patterns: []string{"*"}})
+	in.Degraded = in.Degraded || err != nil
+}
+
+func (a *API) addHistory(ctx context.Context, in *Inspection, who Who) {
+	switch report, err := a.why(ctx, WhyRequest{Who: who}); {
+	case a.History == nil || len(who.Attributes) == 0:
+		in.History = HistoryOff
+	case err != nil:
+		in.History = HistoryUnavailable
+	case len(report.Gaps) > 0:
+		in.History, in.Latest = HistoryIncomplete, report.Latest()
+	default:
+		in.History, in.Latest = HistoryComplete, report.Latest()
 	}
-	for i := range clauses {
-		if clause := &clauses[i]; d.Attributes().Value(clause.Attr) == "" && len(clause.Patterns) > 0 {
-			assuming = append(assuming, Attribute{Key: d.Domain.AttrName(clause.Attr), Value: clause.Patterns[0]})
-		}
-	}
-	return assuming
 }
 
 func (a *API) counterOf(d *engine.Decision, o *engine.Outcome) Counter {
@@ -82,8 +119,9 @@ func (a *API) counterOf(d *engine.Decision, o *engine.Outcome) Counter {
 		return nil
 	}
 	return Counter{
-		ID: hex.EncodeToString(o.ID[:]), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
-		Quota: o.Quota.Float(), Per: o.Limit.Rule.Window.String(), Capacity: o.Capacity.Float(), Used: o.Used.Float(), Remaining: o.Remaining.Float(),
+		ID: hexOf(o.ID), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Shared: !isPersonal(o.Limit), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
+		Quota: o.Quota.Float(), Per: o.Limit.Rule.Window.String(), Concurrent: o.Limit.Concurrent(), Capacity: o.Capacity.Float(),
+		Used: o.Used.Float(), Held: o.Held.Float(), Remaining: o.Remaining.Float(),
 		ResetSeconds: o.Reset.Seconds(), BannedSeconds: o.BannedFor.Seconds(), Override: stored(overrides.Quota), Ban: stored(overrides.Ban),
 	}
 }

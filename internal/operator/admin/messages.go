@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 )
 
@@ -62,6 +63,18 @@ type Terms struct {
 type BanRequest struct {
 	Target
 	Terms
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// ResetRequest forgets what was used.
+type ResetRequest struct {
+	Target
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// UndoRequest takes back a change.
+type UndoRequest struct {
+	Token string `json:"token"`
 }
 
 // Override replaces a limit for one key.
@@ -77,17 +90,25 @@ type SetRequest struct {
 	DryRun    bool       `json:"dry_run,omitempty"`
 }
 
-// RemoveRequest removes overrides or bans, by target or by counter.
+// RemoveRequest removes overrides or bans, by target or by id.
 type RemoveRequest struct {
 	Target
-	IDs []string `json:"ids,omitempty"`
+	IDs    []string `json:"ids,omitempty"`
+	DryRun bool     `json:"dry_run,omitempty"`
 }
 
 // Entry is an override or a ban as it is stored.
 type Entry struct {
-	ID      string    `json:"id"`
-	Domain  string    `json:"domain"`
-	Limit   string    `json:"limit"`
+	ID     string `json:"id"`
+	Domain string `json:"domain"`
+	// Limit is empty for a ban on all of a caller's calls. Limits is set for a ban of format 1 that is on several.
+	Limit  string   `json:"limit"`
+	Limits []string `json:"limits,omitempty"`
+	// By names the attributes that a ban goes by, and Name gives their values if a replica remembers them.
+	By   []string `json:"by,omitempty"`
+	Name string   `json:"name,omitempty"`
+	// Ladder is set for a ban that a limit's ladder gave.
+	Ladder  bool      `json:"ladder,omitempty"`
 	Quota   *float64  `json:"quota,omitempty"`
 	Note    string    `json:"note,omitempty"`
 	SetAt   time.Time `json:"set_at,omitzero"`
@@ -100,31 +121,74 @@ type Entry struct {
 type Listing struct {
 	Entries []Entry `json:"entries"`
 	Next    string  `json:"next,omitempty"`
+	// Warning says what the list lacks.
+	Warning string `json:"warning,omitempty"`
 }
 
-// Change is what a request did to one counter.
+// Change is an entry with its key: what a request did to one counter or ban, or what a look-up found.
 type Change struct {
 	Entry
 	Key Attributes `json:"key,omitempty"`
+	// Shared is set if the key is not one caller's.
+	Shared   bool   `json:"shared,omitempty"`
+	Replaces *Entry `json:"replaces,omitempty"`
 }
 
 // Changes is the answer to a request that changes counters.
 type Changes struct {
 	Changed []Change `json:"changed"`
+	// Kept holds the counters that a reset left alone because others share them.
+	Kept []Change `json:"kept,omitempty"`
 	// Cleared holds the signals that a reset found against the caller, and forgot.
-	Cleared Attributes `json:"cleared,omitempty"`
+	Cleared  Attributes `json:"cleared,omitempty"`
+	Warnings []string   `json:"warnings,omitempty"`
+	DryRun   bool       `json:"dry_run,omitempty"`
+	// Undo is the token that takes the change back, if that can be done.
+	Undo string `json:"undo,omitempty"`
 }
 
-// Inspection is what a call would be told, and why.
+// Inspection is how a caller stands, and why.
 type Inspection struct {
-	Domain            string            `json:"domain"`
-	Verdict           string            `json:"verdict"`
-	Reason            string            `json:"reason,omitempty"`
-	RetryAfterSeconds int64             `json:"retry_after_seconds"`
-	AllowListed       bool              `json:"allow_listed"`
-	Degraded          bool              `json:"degraded"`
-	Signals           map[string]string `json:"signals,omitempty"`
-	Counters          []Counter         `json:"counters"`
+	Domain string    `json:"domain"`
+	At     time.Time `json:"at"`
+	// Verdict is that of the next call, if it also has the attributes of Assuming.
+	Verdict           string     `json:"verdict"`
+	Assuming          Attributes `json:"assuming,omitempty"`
+	Reason            string     `json:"reason,omitempty"`
+	RetryAfterSeconds int64      `json:"retry_after_seconds"`
+	AllowListed       bool       `json:"allow_listed"`
+	Degraded          bool       `json:"degraded"`
+	// Unseen is set if Weir holds nothing of the caller, as when a value is mistyped.
+	Unseen bool `json:"unseen"`
+	// Latest is the last time in a day that the caller was slowed or stopped.
+	Latest    *history.Entry    `json:"latest,omitempty"`
+	History   HistoryState      `json:"history"`
+	Bans      []Change          `json:"bans"`
+	Overrides []Change          `json:"overrides"`
+	Assumed   []Assumption      `json:"assumed"`
+	Signals   map[string]string `json:"signals,omitempty"`
+	Counters  []Counter         `json:"counters"`
+	// Unread counts the counters that were left out, of a caller who has very many.
+	Unread int `json:"unread,omitempty"`
+}
+
+// HistoryState says how far a look-up with no Latest shows that the caller was not stopped.
+type HistoryState string
+
+// The states, as the API spells them.
+const (
+	HistoryComplete    HistoryState = "complete"
+	HistoryIncomplete  HistoryState = "incomplete"
+	HistoryUnavailable HistoryState = "unavailable"
+	HistoryOff         HistoryState = "off"
+)
+
+// Assumption is an attribute that a look-up was not given.
+type Assumption struct {
+	Attribute string `json:"attribute"`
+	// Affects names the limits whose verdicts depend on it, and Unchecked what cannot be read without it.
+	Affects   []string `json:"affects,omitempty"`
+	Unchecked []string `json:"unchecked,omitempty"`
 }
 
 // Counter is the state of one limit for one key.
@@ -132,13 +196,16 @@ type Counter struct {
 	ID            string     `json:"id"`
 	Limit         string     `json:"limit"`
 	Key           Attributes `json:"key"`
+	Shared        bool       `json:"shared"`
 	Assuming      Attributes `json:"assuming,omitempty"`
 	Verdict       string     `json:"verdict"`
 	Shadow        bool       `json:"shadow"`
 	Quota         float64    `json:"quota"`
 	Per           string     `json:"per"`
+	Concurrent    bool       `json:"concurrent,omitempty"`
 	Capacity      float64    `json:"capacity"`
 	Used          float64    `json:"used"`
+	Held          float64    `json:"held"`
 	Remaining     float64    `json:"remaining"`
 	ResetSeconds  int64      `json:"reset_seconds"`
 	BannedSeconds int64      `json:"banned_seconds"`

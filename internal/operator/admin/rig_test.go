@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/operator/admin"
+	"github.com/weir-rls/weir/internal/operator/fleet"
 	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
@@ -58,7 +59,7 @@ func newRig(t *testing.T, text string) *rig {
 	secrets, err := challenge.NewSecrets(challenge.SecretOptions{Records: counters, Clock: r.clock.Now, Log: quiet})
 	require.NoError(t, err)
 	r.API = &admin.API{
-		Replica: "weir-0", Policies: source.NewHolder(compile.Options{}, quiet), Store: counters, Live: new(live.Recorder),
+		Policies: source.NewHolder(compile.Options{}, quiet), Store: counters, Live: new(live.Recorder),
 		Overrides: overrides.NewMirror(counters.NewTable(overrides.MaxEntries), r.clock.Now, quiet),
 		Signals:   signals.New(signals.Options{Records: counters, Virtual: r.clock.Now, Log: quiet}),
 		History:   history.New(history.Options{Records: counters, Clock: r.clock.Now}),
@@ -67,7 +68,10 @@ func newRig(t *testing.T, text string) *rig {
 		Log:       slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelError})),
 		AuditFile: slog.NewJSONHandler(&r.auditFile, nil),
 	}
-	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Live}})
+	r.Ladder = overrides.NewLadderList(counters, r.Overrides)
+	r.Fleet, err = fleet.New(fleet.Options{Records: counters, Source: r.API, Name: "weir-0", Now: r.Overrides.Now})
+	require.NoError(t, err)
+	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Live, r.Ladder}})
 	r.Policies.Subscribe(r.Engine.SetPolicy)
 	require.NoError(t, r.load(text))
 	return r

@@ -34,7 +34,7 @@ func (a *API) pushLoad(ctx context.Context, request LoadRequest) (Done, error) {
 
 // clearSignals has the signals forget a caller whom they hold something against. Anyone else is left alone,
 // since a trusted caller who was forgotten would get a stranger's limits.
-func (a *API) clearSignals(ctx context.Context, s *selection) (against Attributes, err error) {
+func (a *API) clearSignals(ctx context.Context, s *selection, dryRun bool) (against Attributes, err error) {
 	var d engine.Decision
 	if err := a.Engine.Inspect(ctx, s.call, &d); err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func (a *API) clearSignals(ctx context.Context, s *selection) (against Attribute
 			against = append(against, Attribute{Key: alarm.Signal, Value: alarm.Value})
 		}
 	}
-	if against == nil {
-		return nil, nil
+	if against == nil || dryRun {
+		return against, nil
 	}
 	err = a.Signals.Forget(ctx, d.Domain, d.Attributes())
 	a.audit(ctx, "clear signals", err, s.keyOf(&s.matches[0]), slog.String("domain", s.domain.Name), slog.String("signals", against.String()))

@@ -1,19 +1,21 @@
 package admin
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 
+	"github.com/weir-rls/weir/internal/operator/fleet"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/store"
 )
 
-// Status is one replica's health.
+// Status is the health of the replica that was asked, and in short that of all.
 type Status struct {
 	Replica   string          `json:"replica"`
+	Replicas  []fleet.Replica `json:"replicas"`
 	Store     StoreStatus     `json:"store"`
 	Policy    PolicyStatus    `json:"policy"`
 	Overrides int             `json:"overrides"`
@@ -24,10 +26,11 @@ type Status struct {
 
 // StoreStatus is how the replica stands with its store.
 type StoreStatus struct {
-	Kind     string    `json:"kind"`
-	Healthy  bool      `json:"healthy"`
-	SyncedAt time.Time `json:"synced_at,omitzero"`
-	Error    string    `json:"error,omitempty"`
+	Kind     string        `json:"kind"`
+	Healthy  bool          `json:"healthy"`
+	Problem  store.Problem `json:"problem,omitempty"`
+	SyncedAt time.Time     `json:"synced_at,omitzero"`
+	Error    string        `json:"error,omitempty"`
 }
 
 // PolicyStatus is how loading has gone.
@@ -47,15 +50,16 @@ type Policy struct {
 
 // Limit is a limit in short.
 type Limit struct {
-	Domain    string   `json:"domain"`
-	Name      string   `json:"name"`
-	Key       []string `json:"key"`
-	Quota     float64  `json:"quota"`
-	Per       string   `json:"per"`
-	Algorithm string   `json:"algorithm"`
-	Ladder    []string `json:"ladder"`
-	Shadow    bool     `json:"shadow"`
-	At        string   `json:"at"`
+	Domain     string   `json:"domain"`
+	Name       string   `json:"name"`
+	Key        []string `json:"key"`
+	Quota      float64  `json:"quota"`
+	Per        string   `json:"per"`
+	Algorithm  string   `json:"algorithm"`
+	Ladder     []string `json:"ladder"`
+	Concurrent bool     `json:"concurrent,omitempty"`
+	Shadow     bool     `json:"shadow"`
+	At         string   `json:"at"`
 }
 
 // PolicyFile is a file as it was loaded.
@@ -64,18 +68,46 @@ type PolicyFile struct {
 	Text string `json:"text"`
 }
 
-func (a *API) status(*http.Request) (Status, error) {
-	health := a.Overrides.Health()
+func (a *API) status(r *http.Request) (Status, error) {
 	status := Status{
-		Replica: a.Replica, Store: StoreStatus{Kind: "memory", Healthy: health.Err == nil, SyncedAt: health.SyncedAt, Error: textOf(health.Err)},
+		Replicas: a.Fleet.Replicas(r.Context()), Store: a.storeStatus(),
 		Overrides: a.Overrides.Count(overrides.Quota), Bans: a.Overrides.Count(overrides.Ban), Signals: a.Signals.States(), Drift: a.Drift.Findings(),
 	}
-	if shared := a.Store.Status(); shared.Shared {
-		status.Store.Kind, status.Store.Healthy = "redis", status.Store.Healthy && shared.Healthy()
-		status.Store.Error = cmp.Or(shared.Detail, status.Store.Error)
+	for _, replica := range status.Replicas {
+		if replica.Self {
+			status.Replica = replica.Name
+		}
 	}
 	status.Policy, _, _ = a.loaded()
 	return status, nil
+}
+
+func (a *API) storeStatus() StoreStatus {
+	synced, shared := a.Overrides.Health(), a.Store.Status()
+	status := StoreStatus{Kind: "memory", SyncedAt: synced.SyncedAt}
+	if shared.Shared {
+		status.Kind, status.Problem, status.Error = "redis", shared.Problem, shared.Detail
+	}
+	if status.Problem == "" && synced.Err != nil {
+		status.Problem, status.Error = store.Unreachable, "overrides and bans cannot be read: "+synced.Err.Error()
+	}
+	status.Healthy = status.Problem == ""
+	return status
+}
+
+// Health implements fleet.Source.
+func (a *API) Health() fleet.Health {
+	loaded, _, _ := a.loaded()
+	status := a.storeStatus()
+	return fleet.Health{PolicyHash: loaded.Hash, PolicyRejected: loaded.LastError != "", Problem: status.Problem, Detail: status.Error}
+}
+
+// Figures implements fleet.Source.
+func (a *API) Figures() fleet.Figures {
+	figures := fleet.Figures{Live: a.Live.Snapshot(), Names: map[string]string{}}
+	a.Ladder.Names.CopyTo(figures.Names)
+	a.names.CopyTo(figures.Names)
+	return figures
 }
 
 func (a *API) loaded() (PolicyStatus, *policy.Policy, policy.Diagnostics) {
@@ -99,7 +131,7 @@ func (a *API) policy(*http.Request) (Policy, error) {
 		if limit.Tree == nil || !limit.Tree.Unlimited {
 			shown.Limits = append(shown.Limits, Limit{
 				Domain: limit.Domain.Name, Name: limit.Name, Key: keyNames(limit), Quota: limit.Quota.Float(), Per: limit.Rule.Window.String(),
-				Algorithm: limit.Rule.Kind.String(), Ladder: stepsOf(&limit.Ladder), Shadow: limit.Shadow, At: limit.Pos.String(),
+				Algorithm: limit.Rule.Kind.String(), Ladder: stepsOf(&limit.Ladder), Concurrent: limit.Concurrent(), Shadow: limit.Shadow, At: limit.Pos.String(),
 			})
 		}
 	}

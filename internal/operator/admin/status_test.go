@@ -25,5 +25,5 @@ func TestStatusSaysWhatIsWrongWithTheStore(t *testing.T) {
 	r.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/v1/status", nil))
 	var status admin.Status
 	require.NoError(t, json.Unmarshal(response.Body.Bytes(), &status))
-	require.Equal(t, admin.StoreStatus{Kind: "redis", Error: "Redis is evicting keys"}, status.Store)
+	require.Equal(t, admin.StoreStatus{Kind: "redis", Problem: store.Evicting, Error: "Redis is evicting keys"}, status.Store)
 }

@@ -56,8 +56,8 @@ func (a *API) resolve(target Target) (*selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(target.Attributes) > maxAttributes {
-		return nil, invalidf("give at most %d attributes", maxAttributes)
+	if target.Attributes, err = readAttributes(domain, target.Attributes); err != nil {
+		return nil, err
 	}
 	s := &selection{Target: target, domain: domain, call: callOf(domain, target.Attributes), matcher: new(policy.Matcher)}
 	if s.matcher.Load(domain, s.call, a.Geography); !s.matcher.MatchKeys(s.call) {
@@ -71,17 +71,12 @@ func (a *API) resolve(target Target) (*selection, error) {
 		return s, nil
 	}
 	var names []string
-	for _, limit := range a.limitsOf(domain) {
+	for _, limit := range domain.AllLimits() {
 		if names = append(names, limit.Name); limit.Name == target.Limit {
 			return nil, invalidf("give the key of limit %s: %s", limit.Name, strings.Join(keyAsSent(limit), ", "))
 		}
 	}
 	return nil, problemf(http.StatusNotFound, "domain %s has no limit %q; it has %s", domain.Name, target.Limit, few(names))
-}
-
-// limitsOf lists a domain's limits and tree rules.
-func (a *API) limitsOf(domain *policy.Domain) []*policy.Limit {
-	return slices.DeleteFunc(slices.Clone(a.Engine.Policy().Limits), func(limit *policy.Limit) bool { return limit.Domain.Name != domain.Name })
 }
 
 // keyed is resolve for a change. The one counter that everyone shares is left out unless its limit is named.
@@ -91,14 +86,25 @@ func (a *API) keyed(target Target) (*selection, error) {
 		return s, err
 	}
 	if s.matches = s.where(func(m policy.Match) bool { return len(m.Key) > 0 }); len(s.matches) == 0 {
-		var keys []string
-		for _, limit := range a.limitsOf(s.domain) {
-			keys = append(keys, strings.Join(keyAsSent(limit), " + "))
-		}
-		keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == "" })
-		return nil, problemf(http.StatusNotFound, "no limit in domain %s has a key that these attributes give; the keys are %s", s.domain.Name, few(keys))
+		return nil, s.noKey()
 	}
 	return s, nil
+}
+
+func (s *selection) noKey() error {
+	var keys []string
+	for _, limit := range s.domain.AllLimits() {
+		keys = append(keys, strings.Join(keyAsSent(limit), " + "))
+	}
+	keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == "" })
+	return problemf(http.StatusNotFound, "no limit in domain %s has a key that these attributes give; the keys are %s", s.domain.Name, few(keys))
+}
+
+// only is the selection with some of its counters.
+func (s *selection) only(keep func(policy.Match) bool) *selection {
+	part := *s
+	part.matches = s.where(keep)
+	return &part
 }
 
 func (s *selection) where(keep func(policy.Match) bool) []policy.Match {
@@ -122,6 +128,16 @@ func (s *selection) narrow(m policy.Match) bool {
 	}
 	names := keyNames(m.Limit)
 	return m.Limit.Personal() || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
+}
+
+// isPersonal reports whether each of a limit's counters is one caller's.
+func isPersonal(limit *policy.Limit) bool {
+	if limit.Tree == nil {
+		return limit.Personal()
+	}
+	return limit.Tree.Node != nil && slices.ContainsFunc(limit.Tree.Node.Lineage(), func(n *policy.Node) bool {
+		return !n.ShareThreshold && slices.Contains(policy.DefaultCallers(), n.Key)
+	})
 }
 
 // choices lists the counters for an operator to pick from.
@@ -153,12 +169,8 @@ func keyNames(limit *policy.Limit) []string {
 func keyAsSent(limit *policy.Limit) []string {
 	names := keyNames(limit)
 	for i, attr := range limit.By {
-		var sources []string
-		for _, source := range limit.Domain.Sources(attr) {
-			sources = append(sources, limit.Domain.AttrName(source))
-		}
-		if sources != nil {
-			names[i] += " (from " + strings.Join(sources, " or ") + ")"
+		if limit.Domain.Sources(attr) != nil {
+			names[i] += " (from " + strings.Join(sourceNames(limit.Domain, attr), " or ") + ")"
 		}
 	}
 	return names

@@ -106,7 +106,7 @@ func (c *Client) List(ctx context.Context, path, domain, limit string) (admin.Li
 	all, params := admin.Listing{Entries: []admin.Entry{}}, url.Values{"domain": {domain}, "limit": {limit}}
 	for {
 		page, err := Get[admin.Listing](ctx, c, path+"?"+params.Encode())
-		if all.Entries = append(all.Entries, page.Entries...); err != nil || page.Next == "" {
+		if all.Entries, all.Warning = append(all.Entries, page.Entries...), page.Warning; err != nil || page.Next == "" {
 			return all, err
 		}
 		params.Set("from", page.Next)

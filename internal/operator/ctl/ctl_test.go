@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/operator/ctl"
+	"github.com/weir-rls/weir/internal/operator/fleet"
 	"github.com/weir-rls/weir/internal/operator/live"
 )
 
@@ -64,6 +65,6 @@ func FuzzReadSheet(f *testing.F) {
 }
 
 func TestACallersTextCannotSteerTheTerminal(t *testing.T) {
-	text := ctl.CallersText(live.Snapshot{Heaviest: []live.Caller{{Name: "account=\x1b[2J\n\u202e", Domain: "d", Calls: 1}}})
+	text := ctl.CallersText(fleet.Sum{Snapshot: live.Snapshot{Heaviest: []live.Caller{{Name: "account=\x1b[2J\n\u202e", Domain: "d", Calls: 1}}}})
 	require.Contains(t, text, `"account=\x1b[2J\n\u202e"`)
 }

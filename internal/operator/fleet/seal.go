@@ -49,5 +49,6 @@ func (k keys) open(sealed []byte) (figures Figures, err error) {
 	if err != nil {
 		return figures, err
 	}
-	return figures, json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxFiguresBytes)).Decode(&figures)
+	err = json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxFiguresBytes)).Decode(&figures)
+	return figures, err
 }

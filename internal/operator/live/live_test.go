@@ -63,7 +63,7 @@ func TestSeriesOutliveAReloadAndThenFade(t *testing.T) {
 	s := r.Snapshot()
 	require.Len(t, s.Limits, 1)
 	require.Equal(t, [][]uint32{{2, 0}, {1, 4}}, [][]uint32{s.Limits[0].Verdicts.Allow, s.Limits[0].Verdicts.Refuse})
-	require.Equal(t, []live.Caller{{Domain: "d", Name: "account=ada", Calls: 5, Reason: "budget", Attributes: []live.Attribute{{Key: "account", Value: "ada"}}}}, s.MostRefused)
+	require.Equal(t, []live.Caller{{ID: s.Heaviest[0].ID, Domain: "d", Name: "account=ada", Calls: 5, Reason: "budget", Attributes: []live.Attribute{{Key: "account", Value: "ada"}}}}, s.MostRefused)
 	require.EqualValues(t, 7, s.Heaviest[0].Calls)
 
 	for range live.Points {
@@ -125,6 +125,7 @@ func TestCookiesPromptsAndLongValuesAreNotKept(t *testing.T) {
 		require.NoError(t, err)
 		require.NotContains(t, string(kept), "secret")
 		require.Less(t, len(kept), 2000)
+		require.True(t, s.MostRefused[0].Incomplete || !strings.Contains(text, "tenant"))
 	}
 }
 

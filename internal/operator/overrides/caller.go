@@ -37,8 +37,16 @@ func (m *Mirror) CallerBans(d *engine.Decision) (bans []Entry) {
 	return bans
 }
 
+// CallerKeys lists the sets of attributes by which a domain's callers are banned. They must not be changed.
+func (m *Mirror) CallerKeys(domain string) [][]string {
+	if sorted := m.index.latest.Load(); sorted != nil {
+		return sorted.callerKeys[domain]
+	}
+	return nil
+}
+
 func (m *Mirror) eachCallerBan(d *engine.Decision, found func(*indexed)) {
-	for _, names := range m.index.callerKeys(d.Domain.Name) {
+	for _, names := range m.CallerKeys(d.Domain.Name) {
 		budget := maxCombinations
 		m.findCallerBans(d, store.ID{}, names, &budget, found)
 	}

@@ -28,13 +28,15 @@ type indexed struct {
 	store.Row
 	quota    algorithm.Amount
 	readable bool
+	// former is set for a row of a ban of format 1.
+	former bool
 	// caller is set for a ban on a caller.
 	caller *Detail
 }
 
 func indexedOf(row store.Row) indexed {
 	entry, readable := entryOf(&row)
-	x := indexed{Row: row, quota: algorithm.Hits(entry.Quota), readable: readable}
+	x := indexed{Row: row, quota: algorithm.Hits(entry.Quota), readable: readable, former: entry.Kind == Ban && entry.By == nil}
 	if readable && entry.OnCaller() {
 		x.caller = &Detail{Domain: entry.Domain, By: entry.By}
 	}
@@ -66,13 +68,6 @@ func (x *index) of(counter store.ID) []indexed {
 		end++
 	}
 	return rows[:end]
-}
-
-func (x *index) callerKeys(domain string) [][]string {
-	if sorted := x.latest.Load(); sorted != nil {
-		return sorted.callerKeys[domain]
-	}
-	return nil
 }
 
 func (x *index) replace(rows []indexed) {

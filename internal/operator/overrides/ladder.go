@@ -28,9 +28,8 @@ const MaxLadderBans = 500
 
 // LadderBan tells where a ban by a limit's ladder is kept. It is stored data, which docs/storage.md describes.
 type LadderBan struct {
-	// Strikes and Counter are IDs in hexadecimal.
+	// Strikes is an ID in hexadecimal.
 	Strikes string           `json:"strikes"`
-	Counter string           `json:"counter"`
 	Rule    string           `json:"rule"`
 	Until   algorithm.Millis `json:"until"`
 }
@@ -88,7 +87,7 @@ func (l *LadderList) note(d *engine.Decision, o *engine.Outcome, until algorithm
 	defer l.mu.Unlock()
 	if len(l.unsaved) < MaxLadderBans {
 		strikes := o.Limit.StrikesID(o.ID, o.Subject)
-		ban := LadderBan{Strikes: hex.EncodeToString(strikes[:]), Counter: hex.EncodeToString(o.ID[:]), Rule: RuleOf(o.Limit), Until: until}
+		ban := LadderBan{Strikes: hex.EncodeToString(strikes[:]), Rule: RuleOf(o.Limit), Until: until}
 		l.unsaved[ban.Strikes] = ban
 		l.Names.Add(strikes, live.SubjectOf(o.Match, d.Call, d.Attributes()))
 	}

@@ -113,6 +113,13 @@ func (m *Mirror) Count(kind Kind) (count int) {
 	for range m.live(kind, store.ID{}) {
 		count++
 	}
+	if kind == Ban {
+		for id, rows := range m.FormerBans() {
+			if id != rows[0].Counter {
+				count--
+			}
+		}
+	}
 	return count
 }
 
