@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/configs"
 	"github.com/weir-rls/weir/internal/offline/simulate"
 	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/internal/testenv/weblog"
@@ -59,16 +60,20 @@ limits:
 		}
 		input.Write(request.AppendLine(input.AvailableBuffer()))
 	}
-	options := simulate.Options{Policy: policytest.Compile(b, site), Reorder: simulate.DefaultReorder}
-	before := cpuTime(b)
-	for b.Loop() {
-		report, err := simulate.Run(b.Context(), bytes.NewReader(input.Bytes()), options)
-		require.NoError(b, err)
-		require.NoError(b, report.WriteText(io.Discard))
-		require.EqualValues(b, lines, report.Counts.Total())
+	for _, c := range [][2]string{{"limits", site}, {"recommended", configs.EdgePolicy}} {
+		b.Run(c[0], func(b *testing.B) {
+			options := simulate.Options{Policy: policytest.Compile(b, c[1]), Reorder: simulate.DefaultReorder}
+			before := cpuTime(b)
+			for b.Loop() {
+				report, err := simulate.Run(b.Context(), bytes.NewReader(input.Bytes()), options)
+				require.NoError(b, err)
+				require.NoError(b, report.WriteText(io.Discard))
+				require.EqualValues(b, lines, report.Counts.Total())
+			}
+			b.ReportMetric(float64(b.N*lines)/(cpuTime(b)-before).Seconds(), "lines/cpu-s")
+			b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "lines/s")
+		})
 	}
-	b.ReportMetric(float64(b.N*lines)/(cpuTime(b)-before).Seconds(), "lines/cpu-s")
-	b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "lines/s")
 }
 
 // BenchmarkReplay has 1,000 requests a second, up to half a second out of order, and writes a verdict for each.
