@@ -16,6 +16,9 @@ var (
 	shortened    = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 )
 
+// changedAsNumber matches what a spreadsheet would drop zeros from, or show with an exponent.
+var changedAsNumber = regexp.MustCompile(`^(0\d+|\d{12,}|\d+[eE]\d+|\d+\.\d*0)$`)
+
 // Number reads a number in any country's notation, unless two would read it differently, as they do 5.000.
 // An error continues a sentence that starts with the text.
 func Number(text string) (float64, error) {
@@ -63,4 +66,12 @@ func Text(cell string) string {
 		return "'" + cell
 	}
 	return cell
+}
+
+// Identifier is Text for a name, which a spreadsheet must not change by reading it as a number either.
+func Identifier(cell string) string {
+	if changedAsNumber.MatchString(cell) {
+		return "'" + cell
+	}
+	return Text(cell)
 }

@@ -57,3 +57,12 @@ func TestANumberIsReadOnlyIfEveryCountryReadsItAlike(t *testing.T) {
 func TestAFormulaIsWrittenAsText(t *testing.T) {
 	assert.Equal(t, []string{"'=1+1", "'@a", "'+1202", "a=b", ""}, []string{table.Text("=1+1"), table.Text("@a"), table.Text("+1202"), table.Text("a=b"), table.Text("")})
 }
+
+func TestAnIdentifierThatASpreadsheetWouldChangeIsWrittenAsText(t *testing.T) {
+	for _, marked := range []string{"=1+1", "007", "123456789012", "12e34", "1.10"} {
+		assert.Equal(t, "'"+marked, table.Identifier(marked))
+	}
+	for _, plain := range []string{"ada", "0", "4711", "192.0.2.1", "0a1b"} {
+		assert.Equal(t, plain, table.Identifier(plain))
+	}
+}

@@ -50,6 +50,8 @@ type Rule struct {
 	Window Window
 	// Ban is set for Strikes alone.
 	Ban Ban
+	// Billed marks a counter that someone is billed by. Its charges are the last that a store gives up writing back.
+	Billed bool
 }
 
 // StateBytes is the most that a counter's state takes while it holds up to a number of hits.

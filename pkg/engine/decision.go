@@ -104,6 +104,8 @@ type Outcome struct {
 	Before, Used, Remaining algorithm.Amount
 	// Held is the part of Used that belongs to requests which have not ended.
 	Held algorithm.Amount
+	// Period is where the cost is kept for export, if the limit keeps usage and the call has a cost.
+	Period *policy.Period
 	// NeverFits is set if the call was refused for costing more than the limit ever allows.
 	NeverFits bool
 	// Wait is the time until the call would fit. Reset is that, or else the counter's own reset.
@@ -123,6 +125,8 @@ type Outcome struct {
 	need algorithm.Amount
 	// ahead is the part of need that those earlier checks take.
 	ahead algorithm.Amount
+	// usageCheck is the place of the Period's check among the call's.
+	usageCheck int
 	challengeState
 }
 

@@ -194,7 +194,10 @@ func (e *Engine) answer(ctx context.Context, d *Decision, charge bool, bannedFor
 func (e *Engine) ask(ctx context.Context, d *Decision, charge bool) error {
 	e.prepareChecks(d, charge)
 	holds := d.Domain.Holds != nil && !d.Report && d.prepareHold(charge)
-	if holds && (len(d.ticket.held) > maxHeld || len(d.checks.Checks) > store.MaxChecks) {
+	if charge {
+		e.prepareUsage(d)
+	}
+	if holds && len(d.ticket.held) > maxHeld || len(d.checks.Checks) > store.MaxChecks {
 		d.Outcomes = d.Outcomes[:0]
 		d.refuseOutright(ReasonOversized)
 		return nil

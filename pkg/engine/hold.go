@@ -89,6 +89,9 @@ func (e *Engine) issueHold(ctx context.Context, d *Decision) {
 	for i := range d.Outcomes {
 		if o := &d.Outcomes[i]; o.holds() {
 			t.held[next].at, t.held[next].charged = d.checks.Results[i].At, o.Charged
+			if o.Period != nil {
+				t.held[next].period = o.Period.Start
+			}
 			next++
 		}
 	}
@@ -134,6 +137,7 @@ func (e *Engine) settle(ctx context.Context, d *Decision) error {
 		d.matcher.Matches = slices.DeleteFunc(d.matcher.Matches, func(m policy.Match) bool { return slices.Contains(standing, m.Limit) })
 		e.prepareChecks(d, true)
 	}
+	e.prepareUsage(d)
 	settlement := d.ticket.settlement(&d.checks, d.ReplacesEstimate)
 	if err := e.options.Store.Settle(ctx, settlement); err != nil {
 		return err
@@ -200,6 +204,11 @@ func (t *ticket) settlement(reports *store.Call, replaced func(*policy.Limit) bo
 		s.Estimates = append(s.Estimates, held)
 		if check.Op, check.Cost, check.At = store.Adjust, -h.cost, h.at; h.charged && replaced(h.limit) {
 			s.Estimates = append(s.Estimates, check)
+		}
+		if h.period != 0 && h.limit.Usage != nil && replaced(h.limit) {
+			billed := h.limit.Usage.At(h.period).Check(h.id, store.Adjust, -h.cost)
+			billed.At = h.at
+			s.Estimates = append(s.Estimates, billed)
 		}
 	}
 	return s

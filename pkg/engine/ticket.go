@@ -31,13 +31,15 @@ type heldCounter struct {
 	// at is when the call was admitted. charged is unset for a shadow limit that had no room.
 	at      algorithm.Millis
 	charged bool
+	// period is the start of the period whose usage has the cost too, or zero.
+	period algorithm.Millis
 }
 
 // The text is a version, the member, the flag, each counter, and a checksum.
 const (
 	ticketVersion = 1
 	ticketHead    = 1 + len(algorithm.Member{}) + 1
-	heldSize      = 8 + len(store.ID{}) + 8 + 8 + 1
+	heldSize      = 8 + len(store.ID{}) + 8 + 8 + 1 + 8
 )
 
 // maxHeld bounds the counters that one call holds.
@@ -70,6 +72,7 @@ func (t *ticket) String() string {
 	b := append(append([]byte{ticketVersion}, t.member[:]...), flag(t.local))
 	for _, h := range t.held {
 		b = append(binary.BigEndian.AppendUint64(h.appendName(b), uint64(h.at)), flag(h.charged))
+		b = binary.BigEndian.AppendUint64(b, uint64(h.period))
 	}
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
 }
@@ -95,6 +98,7 @@ func (t *ticket) parse(text string, holds *policy.Holds) bool {
 		h := heldCounter{seed: [8]byte(rest.Next(8)), id: store.ID(rest.Next(len(store.ID{})))}
 		h.cost = algorithm.Amount(math.Float64frombits(binary.BigEndian.Uint64(rest.Next(8))))
 		h.at, h.charged = algorithm.Millis(binary.BigEndian.Uint64(rest.Next(8))), rest.Next(1)[0] == 1
+		h.period = algorithm.Millis(binary.BigEndian.Uint64(rest.Next(8)))
 		if at := slices.IndexFunc(holds.Limits, func(limit *policy.Limit) bool { return seedOf(limit) == h.seed }); at >= 0 {
 			h.limit = holds.Limits[at]
 		}

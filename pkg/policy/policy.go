@@ -34,9 +34,11 @@ type Domain struct {
 	// Callers lists the attributes that tell one caller from another, the hardest to share first.
 	// Finish fills in the default.
 	Callers []Attr
-	// Headers says whether answers carry RateLimit and RateLimit-Policy.
-	Headers bool
-	Zone    *time.Location
+	// Headers says whether answers carry RateLimit and RateLimit-Policy. HeadersDraft12 adds the names that draft 12 gives their parameters.
+	Headers, HeadersDraft12 bool
+	// Shadow makes every limit a shadow, inline ones too.
+	Shadow bool
+	Zone   *time.Location
 	// OnFailure is for the limits that do not say.
 	OnFailure store.OnFailure
 	// QuotaMode makes each descriptor an alternative, so that one without a rule admits the call.
@@ -66,6 +68,7 @@ func (d *Domain) Finish() {
 	limits := d.AllLimits()
 	d.findCallers(slices.ContainsFunc(limits, (*Limit).Escalates))
 	for _, limit := range limits {
+		limit.Shadow = limit.Shadow || d.Shadow
 		limit.setSeed()
 		limit.Grain = max(algorithm.Hits(min(limit.Weight.leastPositive(), 1)), 1)
 		if limit.Escalates() {
@@ -102,6 +105,8 @@ type Limit struct {
 	Counts string
 	// Hold is set if the limit keeps a slot or an estimate until the request ends.
 	Hold *Hold
+	// Usage is set if what each key uses is kept for export.
+	Usage *Usage
 
 	Rule algorithm.Rule
 	// Quota is the limit for each window. Capacity is a bucket's burst, and otherwise the same.
@@ -149,7 +154,7 @@ type TreeRule struct {
 // NewLimit returns an entry of limits: with the defaults.
 func (d *Domain) NewLimit() *Limit {
 	return &Limit{
-		Domain: d, Index: -1, Distinct: NoAttr, OnFailure: d.OnFailure,
+		Domain: d, Index: -1, Distinct: NoAttr, OnFailure: d.OnFailure, Shadow: d.Shadow,
 		Weight: Factor{Number: 1}, Scale: Factor{Number: 1}, Grain: algorithm.One,
 	}
 }

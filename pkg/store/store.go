@@ -18,6 +18,8 @@ type Store interface {
 	Settle(ctx context.Context, settlement *Settlement) error
 	// Forget deletes a counter, or a key's strikes and ban.
 	Forget(ctx context.Context, id ID, rule *algorithm.Rule) error
+	// Now is the store's time, as well as this process knows it.
+	Now() algorithm.Millis
 	Records
 	// NewTable returns the table that every replica shares.
 	NewTable(maxRows int) Table

@@ -7,10 +7,10 @@ import (
 	"context"
 	"hash/maphash"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/weir-rls/weir/internal/outage"
+	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -39,11 +39,8 @@ type History struct {
 	options Options
 	seed    maphash.Seed
 	tallies tallies
+	unsaved record.Backlog
 	saves   *outage.Log
-
-	// saving guards unsaved.
-	saving  sync.Mutex
-	unsaved map[place]*bucket
 }
 
 // New returns a history, which saves nothing until Run or Save is called.

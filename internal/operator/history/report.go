@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -95,29 +96,28 @@ func distance(domain *policy.Domain, subject policy.Entry) int {
 
 // read gives a subject's stops, joined across slices, and notes the slices that may lack some.
 func (h *History) read(ctx context.Context, subject uint64, from, until algorithm.Millis, incomplete map[algorithm.Millis]bool) ([]stop, error) {
-	var places []place
+	var names []string
 	for start := sliceAt(from); start <= until; start += sliceLength {
-		places = append(places, placeOf(subject, start))
+		names = append(names, placeOf(subject, start).name())
+	}
+	records, err := record.Load(ctx, h.options.Records, names)
+	if err != nil {
+		return nil, err
 	}
 	var joined bucket
-	for some := range slices.Chunk(places, recordsAtOnce) {
-		records, err := h.load(ctx, some)
-		if err != nil {
-			return nil, err
+	for i := range records {
+		start := sliceAt(from) + algorithm.Millis(i)*sliceLength
+		b := decode(records[i], start)
+		if b.incomplete {
+			incomplete[start] = true
 		}
-		for i, p := range some {
-			b := decode(records[i], p.start)
-			if b.incomplete {
-				incomplete[p.start] = true
-			}
-			b.stops = slices.DeleteFunc(b.stops, func(s stop) bool { return s.subject != subject })
-			slices.SortFunc(b.stops, func(a, b stop) int { return cmp.Compare(a.first, b.first) })
-			for _, s := range b.stops {
-				if nearest, _ := joined.nearest(&s); nearest != nil && nearest.apart(&s) <= pause {
-					nearest.join(&s)
-				} else {
-					joined.stops = append(joined.stops, s)
-				}
+		b.stops = slices.DeleteFunc(b.stops, func(s stop) bool { return s.subject != subject })
+		slices.SortFunc(b.stops, func(a, b stop) int { return cmp.Compare(a.first, b.first) })
+		for _, s := range b.stops {
+			if nearest, _ := joined.nearest(&s); nearest != nil && nearest.apart(&s) <= pause {
+				nearest.join(&s)
+			} else {
+				joined.stops = append(joined.stops, s)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // a minimal image has no time zones of its own
 
@@ -98,7 +99,7 @@ func (c *compiler) syntaxError(err error, data []byte) {
 }
 
 func (c *compiler) compileDomain(n *yaml.Node) {
-	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "timezone", "signals", "request", "responses")
+	f := c.treeFields(n, "a policy", "domain", "limits", "descriptors", "attributes", "allow", "deny", "callers", "headers", "shadow", "timezone", "signals", "request", "responses")
 	if n.Kind != yaml.MappingNode {
 		return
 	}
@@ -117,7 +118,8 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 	}
 
 	d := c.domain
-	d.Headers = c.boolean(f.get("headers"), "headers", d.Headers)
+	c.compileHeaders(f.get("headers"))
+	d.Shadow = c.boolean(f.get("shadow"), "shadow", d.Shadow)
 	d.Zone = c.zone(f.get("timezone"), d.Zone)
 	c.compileRequest(f.get("request"))
 	c.compileAttributes(f.get("attributes"))
@@ -138,6 +140,14 @@ func (c *compiler) compileDomain(n *yaml.Node) {
 		c.errorf(f.key("limits"), "limits is empty; add a limit, or write limits: [] to have none")
 	case f.get("limits") == nil && f.get("descriptors") == nil && f.get("deny") == nil:
 		c.warnf(n, "domain %q limits nothing; add limits or descriptors", name)
+	}
+}
+
+func (c *compiler) compileHeaders(n *yaml.Node) {
+	if d := c.domain; n != nil && strings.HasPrefix(n.Value, "draft") {
+		d.Headers, d.HeadersDraft12 = true, c.word(n, "headers", "draft-12") != ""
+	} else {
+		d.Headers = c.boolean(n, "headers", d.Headers)
 	}
 }
 

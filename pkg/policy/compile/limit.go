@@ -19,7 +19,7 @@ const (
 
 func (c *compiler) compileLimit(n *yaml.Node) {
 	f := c.fields(n, "a limit", "name", "when", "unless", "by", "limit", "per", "timezone", "algorithm", "burst",
-		"weight", "scale", "distinct", "counts", "concurrent", "reserve", "hold_for", "escalate", "hidden", "shadow", "on_store_failure")
+		"weight", "scale", "distinct", "counts", "concurrent", "reserve", "hold_for", "escalate", "hidden", "shadow", "usage", "on_store_failure")
 	limit := c.domain.NewLimit()
 	limit.Pos, limit.Name = c.pos(n), c.limitName(c.require(n, f, "name", "account-budget"))
 	limit.StatusName = limit.Name
@@ -32,6 +32,7 @@ func (c *compiler) compileLimit(n *yaml.Node) {
 	} else {
 		c.compileRate(limit, n, f)
 	}
+	c.compileUsage(limit, f.get("usage"))
 	c.domain.Limits = append(c.domain.Limits, limit)
 	c.register(limit)
 }

@@ -105,6 +105,9 @@ func (s *Store) Decide(_ context.Context, call *store.Call) error {
 	return nil
 }
 
+// Now implements store.Store.
+func (s *Store) Now() algorithm.Millis { return algorithm.At(s.clock()) }
+
 // Settle implements store.Store.
 func (s *Store) Settle(ctx context.Context, settlement *store.Settlement) error {
 	return settlement.Run(func(call *store.Call) error { return s.Decide(ctx, call) })

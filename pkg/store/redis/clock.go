@@ -33,3 +33,6 @@ func (c *storeClock) now() algorithm.Millis { return algorithm.At(c.time()) }
 func (c *storeClock) learn(now algorithm.Millis) {
 	c.offset.Store(now.Time().UnixNano() - int64(time.Since(c.origin)))
 }
+
+// Now implements store.Store.
+func (s *Store) Now() algorithm.Millis { return s.now() }

@@ -99,7 +99,11 @@ func (w *writeBack) add(check *store.Check, result *store.Result, c change) {
 		w.counters[check.ID], w.bytes = u, w.bytes+unwrittenBytes
 	}
 	u.rule, u.limit = check.Rule, check.Limit
-	u.worth = worth(float64(max(result.Before, result.After)/max(check.Limit, 1)), check.Rule.Window.Length)
+	fullness := float64(max(result.Before, result.After) / max(check.Limit, 1))
+	if check.Rule.Billed {
+		fullness = 1
+	}
+	u.worth = worth(fullness, check.Rule.Window.Length)
 	before := len(u.changes)
 	for len(u.changes) > 0 && u.outdated(u.changes[0], now) {
 		u.changes = u.changes[1:]
