@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,6 +33,7 @@ func Configure(config *server.Config, getenv func(name string) string) error {
 	v.rules(&config.Policy)
 	v.store(config)
 	v.replies(&config.Compat)
+	v.unused(&config.Compat)
 	v.logsAndTraces(config)
 	config.Compat.Stats = v.stats()
 	return errors.Join(v.faults...)
@@ -126,11 +128,26 @@ func (v *variables) replies(config *server.CompatConfig) {
 	config.Replies = rls.CompatOptions{
 		BadRequestOnError: true, Metadata: v.boolean("RESPONSE_DYNAMIC_METADATA", false),
 	}
-	if v.boolean("LIMIT_RESPONSE_HEADERS_ENABLED", false) {
-		config.Replies.Headers = &rls.LimitHeaders{
-			Limit:     v.headerName("LIMIT_LIMIT_HEADER", "RateLimit-Limit"),
-			Remaining: v.headerName("LIMIT_REMAINING_HEADER", "RateLimit-Remaining"),
-			Reset:     v.headerName("LIMIT_RESET_HEADER", "RateLimit-Reset"),
+	config.Replies.Headers = v.limitHeaders("LIMIT_RESPONSE_HEADERS_ENABLED", "LIMIT_")
+	config.Replies.RequestHeaders = v.limitHeaders("LIMIT_REQUEST_HEADERS_ENABLED", "LIMIT_REQUEST_")
+}
+
+func (v *variables) limitHeaders(enabled, prefix string) *rls.LimitHeaders {
+	if !v.boolean(enabled, false) {
+		return nil
+	}
+	return &rls.LimitHeaders{
+		Limit:     v.headerName(prefix+"LIMIT_HEADER", "RateLimit-Limit"),
+		Remaining: v.headerName(prefix+"REMAINING_HEADER", "RateLimit-Remaining"),
+		Reset:     v.headerName(prefix+"RESET_HEADER", "RateLimit-Reset"),
+	}
+}
+
+// unused warns of the variables of envoyproxy/ratelimit's later versions that Weir does not follow.
+func (v *variables) unused(config *server.CompatConfig) {
+	for _, name := range []string{"LIMIT_PER_UNIT_HEADERS_ENABLED", "SANITIZE_DESCRIPTOR_METRIC_DOTS", "REDIS_AWS_IAM_AUTH", "REDIS_AUTH_FILE"} {
+		if on, err := strconv.ParseBool(v.text(name, "false")); on || err != nil {
+			config.Warnings = append(config.Warnings, name+" is set, and Weir does not use it")
 		}
 	}
 }

@@ -51,6 +51,7 @@ func TestValuesAsManifestsWriteThem(t *testing.T) {
 	c := configured(t, env{
 		"HOST": "::", "GRPC_HOST": "[::1]", "PORT": " 80\n", "LOG_LEVEL": "WARNING", "LOG_FORMAT": "JSON", "SHADOW_MODE": "True", "DISABLE_STATS": "1",
 		"REDIS_POOL_SIZE": "50", "REDIS_POOL_ON_EMPTY_BEHAVIOR": "CREATE", "MEMCACHE_HOST_PORT": "unused:11211", "REDIS_PERSECOND": "true",
+		"LIMIT_PER_UNIT_HEADERS_ENABLED": "true", "REDIS_AWS_IAM_AUTH": "false",
 		"CACHE_KEY_PREFIX": "eu_", "TRACING_ENABLED": "true", "TRACING_EXPORTER_PROTOCOL": "gRPC", "TRACING_SAMPLING_RATE": "2", "TRACING_SERVICE_NAMESPACE": "edge",
 	})
 	assert.Equal(t, "[::]:80", c.HTTP.Addr)
@@ -58,7 +59,7 @@ func TestValuesAsManifestsWriteThem(t *testing.T) {
 	assert.Equal(t, []string{"warn", "json", "eu_"}, []string{c.Log.Level, c.Log.Format, c.Store.Redis.KeyPrefix})
 	assert.True(t, c.Compat.Shadow)
 	assert.Nil(t, c.Compat.Stats)
-	assert.Len(t, c.Compat.Warnings, 1)
+	assert.Len(t, c.Compat.Warnings, 2)
 	assert.Equal(t, telemetry.TraceOptions{Enabled: true, Protocol: "grpc", SampleRate: 1, ServiceName: "RateLimit", ServiceNamespace: "edge"}, c.Telemetry.Traces)
 }
 

@@ -139,8 +139,9 @@ func essenceOf(t *testing.T, answer *rlsv3.RateLimitResponse, headers bool) stri
 		}
 	}
 	fields := answer.GetDynamicMetadata().GetFields()
-	delete(fields, "verdict")
-	delete(fields, "limit")
+	for _, own := range []string{"verdict", "limit", "shadow_verdict", "shadow_limit"} {
+		delete(fields, own)
+	}
 	for _, descriptor := range fields["descriptors"].GetListValue().GetValues() {
 		if members := descriptor.GetStructValue().GetFields(); members["limit"] != nil {
 			members["limit"] = structpb.NewStringValue(strings.Join(strings.Fields(members["limit"].GetStringValue()), " "))

@@ -53,6 +53,16 @@ func TestHeadersShowTheDescriptorNearestItsLimit(t *testing.T) {
 	assert.Empty(t, headersOf(r.ask(request("d", "staff=a"))))
 }
 
+func TestRequestHeadersShowTheSameToTheUpstreamAlone(t *testing.T) {
+	answer := atNoon(t, quotas, env{"LIMIT_REQUEST_HEADERS_ENABLED": "true", "LIMIT_REQUEST_RESET_HEADER": "X-Reset"}).ask(request("d", "team=a", "user=a"))
+	var added []string
+	for _, header := range answer.GetRequestHeadersToAdd() {
+		added = append(added, header.GetKey()+": "+header.GetValue())
+	}
+	assert.Equal(t, []string{"RateLimit-Limit: 2", "RateLimit-Remaining: 1", "X-Reset: 60"}, added)
+	assert.Empty(t, headersOf(answer))
+}
+
 func TestMetadataEchoesTheCallAndMergesPassingRules(t *testing.T) {
 	r := atNoon(t, quotas, env{"RESPONSE_DYNAMIC_METADATA": "true"})
 	call := overridden(7, typev3.RateLimitUnit_HOUR, costing(0, request("d", "a=b,c=", "small=a", "large=a")))

@@ -31,7 +31,7 @@ func (c *TelemetryConfig) flags(flags *pflag.FlagSet) {
 
 	flags.BoolVar(&c.Traces.Enabled, "tracing", false, "send OpenTelemetry traces to where the OTEL_EXPORTER_OTLP_ variables say")
 	flags.StringVar(&c.Traces.Endpoint, "tracing-endpoint", "", "send OpenTelemetry traces to the collector at this URL")
-	flags.StringVar(&c.Traces.Protocol, "tracing-protocol", "http", "how OTLP is sent: http or grpc")
+	flags.StringVar(&c.Traces.Protocol, "tracing-protocol", "", "how OTLP is sent: http or grpc (default: as OTEL_EXPORTER_OTLP_PROTOCOL says, or else http)")
 	flags.Float64Var(&c.Traces.SampleRate, "tracing-sample", 0.01, "the share to trace of calls that bring no sampling decision")
 
 	log := &c.DecisionLog

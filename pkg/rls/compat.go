@@ -6,6 +6,7 @@ import (
 
 	commonv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -18,20 +19,23 @@ import (
 type CompatOptions struct {
 	// BadRequestOnError makes /json answer 400 to every error.
 	BadRequestOnError bool
-	// Headers, if set, shows the descriptor that is nearest its limit.
-	Headers *LimitHeaders
+	// Headers and RequestHeaders, if set, show the descriptor that is nearest its limit to the client and to the upstream.
+	Headers, RequestHeaders *LimitHeaders
 	// Metadata adds the request, and the metadata of the rules that it passed, to the dynamic metadata.
 	Metadata bool
 }
 
-// LimitHeaders names three response headers, each of which holds a bare number.
+// LimitHeaders names three headers, each of which holds a bare number.
 type LimitHeaders struct{ Limit, Remaining, Reset string }
 
-func (r *reply) nearestLimitHeaders(d *engine.Decision, names *LimitHeaders) {
+func (r *reply) nearestLimitHeaders(d *engine.Decision, field protowire.Number, names *LimitHeaders) {
+	if names == nil {
+		return
+	}
 	if o := nearestLimit(d); o != nil {
-		r.numberHeader(fieldResponseHeaders, names.Limit, int64(min(o.Quota.Whole(), math.MaxUint32)))
-		r.numberHeader(fieldResponseHeaders, names.Remaining, int64(min(o.Remaining.Whole(), math.MaxUint32)))
-		r.numberHeader(fieldResponseHeaders, names.Reset, o.Reset.Seconds())
+		r.numberHeader(field, names.Limit, int64(min(o.Quota.Whole(), math.MaxUint32)))
+		r.numberHeader(field, names.Remaining, int64(min(o.Remaining.Whole(), math.MaxUint32)))
+		r.numberHeader(field, names.Reset, o.Reset.Seconds())
 	}
 }
 

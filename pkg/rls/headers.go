@@ -31,12 +31,11 @@ func (r *reply) headers(d *engine.Decision, options *Options) {
 	default:
 		r.numberHeader(fieldResponseHeaders, "Retry-After", d.RetryAfter.Seconds())
 	}
-	if names := options.Compat.Headers; names != nil {
-		r.nearestLimitHeaders(d, names)
-	}
+	r.nearestLimitHeaders(d, fieldResponseHeaders, options.Compat.Headers)
+	r.nearestLimitHeaders(d, fieldRequestHeaders, options.Compat.RequestHeaders)
 }
 
-// rateLimitHeaders writes the IETF RateLimit-Policy and RateLimit headers, with the tightest limit first.
+// rateLimitHeaders writes RateLimit-Policy and RateLimit of draft-ietf-httpapi-ratelimit-headers, with the tightest limit first.
 func (r *reply) rateLimitHeaders(d *engine.Decision) {
 	r.shown = r.shown[:0]
 	for i := range d.Outcomes {
@@ -49,12 +48,15 @@ func (r *reply) rateLimitHeaders(d *engine.Decision) {
 	}
 	r.text = r.text[:0]
 	for _, o := range r.shown {
-		r.item(o.Limit.Name, ";q=", o.Quota, ";w=", o.Limit.Rule.Window.Length)
+		r.policyItem(o, d.Now)
 	}
 	header(r, fieldResponseHeaders, "RateLimit-Policy", r.text)
 	r.text = r.text[:0]
 	for _, o := range r.shown {
-		r.item(o.Limit.Name, ";r=", o.Remaining, ";t=", o.Reset)
+		r.item(o.Limit.Name)
+		if r.state(o, ";r=", ";t="); d.Domain.HeadersDraft12 {
+			r.state(o, ";a=", ";w=")
+		}
 	}
 	header(r, fieldResponseHeaders, "RateLimit", r.text)
 }
@@ -75,15 +77,40 @@ func (r *reply) rank(o *engine.Outcome) {
 	r.shown = r.shown[:min(len(r.shown), maxHeaderItems)]
 }
 
-// item adds one member to a structured header's list. A limit's name never needs escaping.
-func (r *reply) item(name, amountKey string, amount algorithm.Amount, timeKey string, time algorithm.Millis) {
-	const largestInteger = 999_999_999_999_999
+// policyItem gives a calendar period's real length. A window must be whole seconds, so one that is not is stretched with its quota.
+func (r *reply) policyItem(o *engine.Outcome, now algorithm.Millis) {
+	if r.item(o.Limit.Name); o.Limit.Concurrent() {
+		r.parameter(";q=", o.Quota.Whole())
+		r.text = append(r.text, `;qu="concurrent-requests"`...)
+		return
+	}
+	start, end := o.Limit.Rule.Window.Bounds(now)
+	length, quota := end-start, o.Quota
+	if length%algorithm.Second != 0 {
+		quota = quota.Times(float64(length.Seconds()) * float64(algorithm.Second) / float64(length))
+	}
+	r.parameter(";q=", quota.Whole())
+	r.parameter(";w=", uint64(length.Seconds()))
+}
+
+// state gives what remains, and the time until more does. Nobody knows when a slot will be free.
+func (r *reply) state(o *engine.Outcome, amountKey, timeKey string) {
+	if r.parameter(amountKey, o.Remaining.Whole()); !o.Limit.Concurrent() {
+		r.parameter(timeKey, uint64(max(o.Reset.Seconds(), 0)))
+	}
+}
+
+// item starts a member of a structured header's list. A limit's name never needs escaping.
+func (r *reply) item(name string) {
 	if len(r.text) > 0 {
 		r.text = append(r.text, ", "...)
 	}
 	r.text = append(append(append(r.text, '"'), name...), '"')
-	r.text = strconv.AppendUint(append(r.text, amountKey...), min(amount.Whole(), largestInteger), 10)
-	r.text = strconv.AppendInt(append(r.text, timeKey...), time.Seconds(), 10)
+}
+
+func (r *reply) parameter(key string, value uint64) {
+	const largestInteger = 999_999_999_999_999
+	r.text = strconv.AppendUint(append(r.text, key...), min(value, largestInteger), 10)
 }
 
 func (r *reply) numberHeader(field protowire.Number, name string, value int64) {

@@ -11,6 +11,7 @@ import (
 
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -19,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
@@ -153,4 +155,19 @@ func TestARuleWhoseValueIsNotUTF8GivesAReplyThatEnvoyCanRead(t *testing.T) {
 	require.NoError(t, proto.Unmarshal(x.reply.data, &response))
 	require.Equal(t, rlsv3.RateLimitResponse_OVER_LIMIT, response.GetOverallCode())
 	require.Equal(t, "k_\uFFFD", response.GetDynamicMetadata().AsMap()["limit"])
+}
+
+func TestRateLimitHeadersTellTheTrueRate(t *testing.T) {
+	for rules, want := range map[string][2]string{
+		"limits: [{name: l, by: [], limit: 3, per: 100ms, algorithm: fixed_window}]":                 {`"l";q=30;w=1`, `"l";r=2;t=1`},
+		"limits: [{name: l, by: [], limit: 4, per: 1500ms, algorithm: sliding_log}]":                 {`"l";q=5;w=2`, `"l";r=3;t=2`},
+		"limits: [{name: l, by: [], limit: 3, per: month}]":                                          {`"l";q=3;w=2678400`, `"l";r=2;t=2635200`},
+		"limits: [{name: l, by: [], concurrent: 3}]":                                                 {`"l";q=3;qu="concurrent-requests"`, `"l";r=2`},
+		"headers: draft-12\nlimits: [{name: l, by: [], limit: 3, per: 1m, algorithm: fixed_window}]": {`"l";q=3;w=60`, `"l";r=2;t=60;a=2;w=60`},
+	} {
+		e := engine.New(engine.Options{Store: memory.New(memory.Options{Clock: storetest.NewClock().Now})})
+		e.SetPolicy(policytest.Compile(t, "domain: d\n"+rules))
+		reply := postJSON(New(e, Options{}), `{"domain": "d", "descriptors": [{}]}`).Body.String()
+		require.Equal(t, want, [2]string{gjson.Get(reply, "responseHeadersToAdd.0.value").Str, gjson.Get(reply, "responseHeadersToAdd.1.value").Str}, rules)
+	}
 }

@@ -1,11 +1,13 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -52,12 +54,14 @@ func otlpClient(options TraceOptions) (otlptrace.Client, error) {
 		overHTTP = append(overHTTP, otlptracehttp.WithEndpointURL(endpoint.String()))
 		overGRPC = append(overGRPC, otlptracegrpc.WithEndpointURL(endpoint.Scheme+"://"+endpoint.Host))
 	}
-	switch strings.ToLower(options.Protocol) {
+	// The exporters read every standard variable but these, which choose between them.
+	protocol := cmp.Or(options.Protocol, os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL"))
+	switch strings.ToLower(strings.TrimSpace(protocol)) {
 	case "", "http", "http/protobuf":
 		return otlptracehttp.NewClient(overHTTP...), nil
 	case "grpc":
 		return otlptracegrpc.NewClient(overGRPC...), nil
 	default:
-		return nil, fmt.Errorf("unknown protocol %q; use http or grpc", options.Protocol)
+		return nil, fmt.Errorf("unknown protocol %q; use http or grpc", protocol)
 	}
 }

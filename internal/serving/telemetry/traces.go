@@ -32,7 +32,7 @@ const (
 // TraceOptions says where spans go. What it leaves open comes from the standard OTEL_ variables.
 type TraceOptions struct {
 	Enabled bool
-	// Protocol is OTLP's transport: grpc, or by default http.
+	// Protocol is OTLP's transport: grpc or http.
 	Protocol string
 	// Endpoint is the collector's URL.
 	Endpoint string

@@ -3,11 +3,13 @@ package telemetry_test
 import (
 	"context"
 	"encoding/hex"
+	"log/slog"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	commonv1 "go.opentelemetry.io/proto/otlp/common/v1"
@@ -44,6 +46,21 @@ func texts(attributes []*commonv1.KeyValue) map[string]string {
 		values[attribute.GetKey()] = attribute.GetValue().GetStringValue()
 	}
 	return values
+}
+
+func TestTheStandardVariablesChooseTheProtocol(t *testing.T) {
+	open := func(options telemetry.TraceOptions) error {
+		tracer, err := telemetry.NewTracer(t.Context(), options, prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
+		if err != nil {
+			return err
+		}
+		return tracer.Close(t.Context())
+	}
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+	require.ErrorContains(t, open(telemetry.TraceOptions{}), `"http/json"`)
+	require.NoError(t, open(telemetry.TraceOptions{Protocol: "http"}))
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "grpc")
+	require.NoError(t, open(telemetry.TraceOptions{}))
 }
 
 func TestASpanTellsTheVerdictAndNoValueOfTheCall(t *testing.T) {
