@@ -29,6 +29,7 @@ signals: [load, surge, reputation]
 limits:
   - {name: account, by: [account], limit: 2, per: 1h}
   - {name: trial, by: [account], limit: 1, per: 1h, shadow: true}
+  - {name: slots, by: [account], concurrent: 5}
 `
 )
 

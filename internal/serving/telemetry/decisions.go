@@ -55,7 +55,7 @@ func NewDecisions(registry prometheus.Registerer) *Decisions {
 		m.faults.WithLabelValues(reason)
 	}
 	m.tallies.Store(new(tallies).follow(&policy.Policy{}))
-	registry.MustRegister(m.domainCollector(), m.limitCollector())
+	registry.MustRegister(m.domainCollector(), m.limitCollector(), m.holdCollector())
 	return m
 }
 

@@ -24,6 +24,7 @@ type tallies struct {
 type domainTally struct {
 	verdicts                                       [engine.Verdicts]atomic.Uint64
 	reports, unmatched, allowed, denied, oversized atomic.Uint64
+	holds                                          holdTally
 }
 
 // limitLabels names a series. Tree rules that share a name share it.
@@ -39,6 +40,8 @@ func labelsOf(limit *policy.Limit) limitLabels {
 type limitTally struct {
 	verdicts [engine.Verdicts]atomic.Uint64
 	cost     floats.Float64
+	// held is the part of the cost that was a slot or an estimate.
+	held floats.Float64
 	// possible marks the verdicts that the limit can give, which are exported from zero.
 	possible [engine.Verdicts]atomic.Bool
 }
@@ -47,8 +50,9 @@ type limitTally struct {
 func (t *tallies) follow(p *policy.Policy) *tallies {
 	next := &tallies{domains: map[string]*domainTally{unknownDomain: cmp.Or(t.domains[unknownDomain], new(domainTally))}}
 	var overrides []limitLabels
-	for name := range p.Domains {
+	for name, domain := range p.Domains {
 		next.domains[name] = cmp.Or(t.domains[name], new(domainTally))
+		next.domains[name].holds.possible.Store(domain.Holds != nil)
 		overrides = append(overrides, limitLabels{domain: name, name: policy.OverrideName})
 	}
 	next.limits = t.limits.Next(p, labelsOf, overrides...)
@@ -84,8 +88,9 @@ func (t *domainTally) add(d *engine.Decision) {
 	} else {
 		t.verdicts[d.Verdict].Add(1)
 	}
+	t.holds.add(d)
 	switch {
-	case len(d.Outcomes) > 0, d.Reason == engine.ReasonBanned:
+	case len(d.Outcomes) > 0, d.Reason == engine.ReasonBanned, d.Ending != "":
 	case d.Listing == policy.Allowed:
 		t.allowed.Add(1)
 	case d.Reason == engine.ReasonDenied:
@@ -111,7 +116,9 @@ func (t *limitTally) add(o *engine.Outcome, report bool) {
 		t.verdicts[o.Verdict].Add(1)
 	}
 	if o.Charged && !o.Refund && o.Cost > 0 {
-		t.cost.Add(o.Cost.Float())
+		if t.cost.Add(o.Cost.Float()); o.Limit.Hold != nil && !report {
+			t.held.Add(o.Cost.Float())
+		}
 	}
 }
 
