@@ -64,6 +64,30 @@ paths:
       responses:
         "200": {description: The history., content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/quota:
+    post:
+      operationId: getQuota
+      summary: Show a customer's limits, without hidden and shadow ones, and without charging
+      description: The read-only token opens this.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Who"}}}}
+      responses:
+        "200": {description: The limits., content: {application/json: {schema: {$ref: "#/components/schemas/Quotas"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: Export what each key of a limit used in a period
+      description: |
+        The read-only token opens this. Each key is on one page, and a page may be empty. Ask for the
+        later pages with the `period` that the first one gave.
+      parameters:
+        - {name: domain, in: query, schema: {$ref: "#/components/schemas/Domain"}}
+        - {name: limit, in: query, description: May be left out if only one keeps usage., schema: {type: string}}
+        - {name: period, in: query, description: "A day, a month such as `2027-01`, a year, or `last`. The default is the present period.", schema: {type: string}}
+        - {name: from, in: query, description: The `next` of the page before., schema: {type: integer}}
+      responses:
+        "200": {description: One page., content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/reset:
     post:
       operationId: reset
@@ -385,6 +409,49 @@ components:
         set_at: {$ref: "#/components/schemas/Time"}
         expires: {$ref: "#/components/schemas/Time"}
         orphaned: {type: boolean, description: "The limit is gone, or has another name, key, algorithm or window, so the entry has no effect."}
+    Quotas:
+      type: object
+      additionalProperties: false
+      required: [blocked, degraded, limits]
+      properties:
+        blocked: {type: boolean, description: "The caller is denied, or banned by an operator."}
+        degraded: {type: boolean, description: The store was out of reach.}
+        limits:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [limit, quota, used, remaining, reset_seconds]
+            properties:
+              limit: {type: string}
+              quota: {type: number, description: After any scale or override.}
+              per: {type: string, description: Absent for a concurrent limit.}
+              used: {type: number}
+              remaining: {type: number}
+              reset_seconds: {type: integer}
+    Usage:
+      type: object
+      additionalProperties: false
+      required: [domain, limit, by, period, start, end, finished, incomplete, rows]
+      properties:
+        domain: {type: string}
+        limit: {type: string}
+        by: {type: array, description: The attributes of the limit's key., items: {type: string}}
+        period: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        finished: {type: boolean}
+        incomplete: {type: boolean, description: The limit had more keys than are kept.}
+        next: {type: integer, description: Absent on the last page.}
+        rows:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [key, used]
+            properties:
+              key: {type: object, additionalProperties: {type: string}}
+              used: {type: number, description: In weighted hits.}
     History:
       type: object
       additionalProperties: false

@@ -43,7 +43,7 @@ func ctlCommand() *cobra.Command {
 		ctlQuery(s, "status", "Show the replicas, their store and policy, and the signals", "/v1/status", ctl.StatusText),
 		ctlQuery(s, "policy", "Show the policy in force, its hash and the last error", "/v1/policy", ctl.PolicyText),
 		ctlQuery(s, "top", "Show the heaviest and the most refused callers of all replicas, and whom a shadow would stop", "/v1/live", ctl.CallersText),
-		s.lookup(), s.why(), s.reset(), s.ban(), s.remove("unban", "Lift a caller's bans, the ladder's too", "/v1/bans/remove", "unbanned"),
+		s.lookup(), s.why(), s.usage(), s.reset(), s.ban(), s.remove("unban", "Lift a caller's bans, the ladder's too", "/v1/bans/remove", "unbanned"),
 		s.list("bans", "List operators' bans and the ladder's", "/v1/bans"), s.pass(), s.rotateSecret(), s.load(),
 		ctlGroup(&cobra.Command{Use: "override", Short: "Give single keys another limit"},
 			s.setOverride(), s.importOverrides(), s.list("list", "List overrides", "/v1/overrides"),

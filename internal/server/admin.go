@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -26,15 +27,16 @@ const (
 // AdminConfig is the operators' port.
 type AdminConfig struct {
 	// Addr is empty for no port.
-	Addr     string
-	Token    admin.Token
-	TLS      tlsfiles.Files
-	AuditLog string
+	Addr             string
+	Token, ReadToken admin.Token
+	TLS              tlsfiles.Files
+	AuditLog         string
 }
 
 func (c *AdminConfig) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Addr, "admin-addr", "127.0.0.1:6070", "where the admin API, the live page and pprof are served; empty for nowhere")
 	c.Token.Flags(flags)
+	c.ReadToken.ReadOnlyFlags(flags)
 	c.TLS.ServerFlags(flags, "admin")
 	flags.StringVar(&c.AuditLog, "admin-audit-log", "", "a file for JSON records of operators' changes, with the keys that the ordinary log leaves out")
 }
@@ -45,11 +47,7 @@ func (s *server) startOverrides(ctx context.Context) *overrides.Mirror {
 	ctx, cancel := context.WithTimeout(ctx, firstSyncTime)
 	defer cancel()
 	_ = mirror.Sync(ctx) // Follow tries again, and logs
-
-	// It stops before the store closes.
-	following, stop := context.WithCancel(s.ctx)
-	s.closers = append(s.closers, stop)
-	s.spawn(func(context.Context) { mirror.Follow(following) })
+	s.spawnBeforeStore(mirror.Follow)
 	return mirror
 }
 
@@ -58,12 +56,10 @@ func (s *server) serveAdmin(ctx context.Context, api *admin.API) error {
 	if config.Addr == "" {
 		return nil
 	}
-	token, err := config.Token.Read()
-	if err != nil {
+	var err error
+	if api.Access, err = config.access(); err != nil {
 		return err
 	}
-	api.Access = admin.Access{Token: token, ClientCertificates: config.TLS.CA != ""}
-	api.Replica, _ = os.Hostname() // the page does without a name
 	if config.AuditLog != "" {
 		file, err := os.OpenFile(config.AuditLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
@@ -78,6 +74,20 @@ func (s *server) serveAdmin(ctx context.Context, api *admin.API) error {
 	}
 	s.serve("admin", listener, api.Handler())
 	return nil
+}
+
+func (c *AdminConfig) access() (access admin.Access, err error) {
+	access.ClientCertificates = c.TLS.CA != ""
+	if access.Token, err = c.Token.Read(); err != nil {
+		return access, err
+	}
+	if access.ReadToken, err = c.ReadToken.Read(); err != nil {
+		return access, fmt.Errorf("--admin-read-token: %w", err)
+	}
+	if access.ReadToken != "" && (access.Token == "" || access.Token == access.ReadToken) {
+		return access, errors.New("a read-only token needs a different admin token beside it, or its holder could change everything: set WEIR_ADMIN_TOKEN or --admin-token-file")
+	}
+	return access, nil
 }
 
 func (c *AdminConfig) listen(ctx context.Context, access admin.Access, log *slog.Logger) (net.Listener, error) {

@@ -101,7 +101,8 @@ func (s *server) start(ctx context.Context) error {
 		Signals: s.startSignals(), Overrides: s.startOverrides(ctx), Gate: challenge.NewGate(secrets), Secrets: secrets,
 		Drift: drift.New(s.metrics.Registry, s.log, time.Now),
 	}
-	observers = append(observers, api.Drift)
+	api.Usage = s.startUsage()
+	observers = append(observers, api.Drift, api.Usage)
 	if api.History, err = s.startHistory(); err != nil {
 		return err
 	} else if api.History != nil {

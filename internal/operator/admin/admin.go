@@ -11,6 +11,7 @@ import (
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
 	"github.com/weir-rls/weir/internal/operator/ui"
+	"github.com/weir-rls/weir/internal/operator/usage"
 	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
@@ -22,9 +23,7 @@ import (
 
 // API is the parts of a server that operators see and change. Only Geography, History and AuditFile may be nil.
 type API struct {
-	Access Access
-	// Replica names this process to the operator.
-	Replica   string
+	Access    Access
 	Engine    *engine.Engine
 	Policies  *source.Holder
 	Geography policy.Geography
@@ -34,6 +33,7 @@ type API struct {
 	Live      *live.Recorder
 	Fleet     *fleet.Fleet
 	History   *history.History
+	Usage     *usage.Meter
 	Signals   *signals.Signals
 	Drift     *drift.Watcher
 	Gate      *challenge.Gate
@@ -54,6 +54,8 @@ func (a *API) Routes() map[string]http.Handler {
 		"GET /v1/live":              query(func(r *http.Request) (fleet.Sum, error) { return a.Fleet.Sum(r.Context()), nil }),
 		"POST /v1/lookup":           command(a.lookUp),
 		"POST /v1/why":              command(a.why),
+		"POST /v1/quota":            command(a.quotas),
+		"GET /v1/usage":             query(a.usage),
 		"POST /v1/reset":            command(a.reset),
 		"GET /v1/bans":              query(a.lister(overrides.Ban)),
 		"POST /v1/bans":             command(a.ban),

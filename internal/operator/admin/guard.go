@@ -15,6 +15,8 @@ import (
 // Access says what a request must show. With neither proof, the port must be on loopback.
 type Access struct {
 	Token string
+	// ReadToken, which needs a Token beside it, opens only the routes that show quotas and usage.
+	ReadToken string
 	// ClientCertificates is set if the listener lets in only clients with a certificate that it trusts.
 	ClientCertificates bool
 }
@@ -63,20 +65,33 @@ type operatorKey struct{}
 // OperatorHeader carries the name that a client gives for the audit log.
 const OperatorHeader = "Weir-Operator"
 
+// bears reports whether a request has a token that is not empty.
+func bears(r *http.Request, token string) bool {
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(text))), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && strings.EqualFold(scheme, "Bearer") && token != ""
+}
+
+// forReaders lists what the read-only token opens, so that a new route is closed to it.
+func forReaders(r *http.Request) bool {
+	return r.Method == http.MethodPost && r.URL.Path == "/v1/quota" || r.Method == http.MethodGet && r.URL.Path == "/v1/usage"
+}
+
 // authenticate checks the token, and notes the operator in the context.
 func (a Access) authenticate(next http.Handler) http.Handler {
-	wanted := sha256.Sum256([]byte(a.Token))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who := operator{proof: "loopback", claimed: live.Clip(r.Header.Get(OperatorHeader)), addr: r.RemoteAddr}
-		if a.Token != "" {
-			scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-			given := sha256.Sum256([]byte(strings.TrimSpace(token)))
-			if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-				w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
-				writeError(w, problemf(http.StatusUnauthorized, "the admin token is missing or wrong"))
-				return
-			}
+		switch {
+		case a.Token == "":
+		case bears(r, a.Token):
 			who.proof = "token"
+		case !bears(r, a.ReadToken):
+			w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
+			writeError(w, problemf(http.StatusUnauthorized, "the admin token is missing or wrong"))
+			return
+		case !forReaders(r):
+			writeError(w, problemf(http.StatusForbidden, "the read-only token opens only POST /v1/quota and GET /v1/usage; this needs the admin token"))
+			return
 		}
 		if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
 			who.proof = "certificate " + r.TLS.PeerCertificates[0].Subject.String()

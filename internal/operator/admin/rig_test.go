@@ -22,6 +22,7 @@ import (
 	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
+	"github.com/weir-rls/weir/internal/operator/usage"
 	"github.com/weir-rls/weir/internal/serving/challenge"
 	"github.com/weir-rls/weir/internal/serving/drift"
 	"github.com/weir-rls/weir/internal/serving/signals"
@@ -63,6 +64,7 @@ func newRig(t *testing.T, text string) *rig {
 		Overrides: overrides.NewMirror(counters.NewTable(overrides.MaxEntries), r.clock.Now, quiet),
 		Signals:   signals.New(signals.Options{Records: counters, Virtual: r.clock.Now, Log: quiet}),
 		History:   history.New(history.Options{Records: counters, Clock: r.clock.Now}),
+		Usage:     usage.New(counters, quiet),
 		Drift:     drift.New(prometheus.NewRegistry(), quiet, r.clock.Now),
 		Gate:      challenge.NewGate(secrets), Secrets: secrets,
 		Log:       slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelError})),
@@ -71,7 +73,7 @@ func newRig(t *testing.T, text string) *rig {
 	r.Ladder = overrides.NewLadderList(counters, r.Overrides)
 	r.Fleet, err = fleet.New(fleet.Options{Records: counters, Source: r.API, Name: "weir-0", Now: r.Overrides.Now})
 	require.NoError(t, err)
-	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Live, r.Ladder}})
+	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Usage, r.Live, r.Ladder}})
 	r.Policies.Subscribe(r.Engine.SetPolicy)
 	require.NoError(t, r.load(text))
 	return r

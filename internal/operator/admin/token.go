@@ -20,6 +20,12 @@ func (t *Token) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.File, "admin-token-file", "", "a file with the admin port's bearer token")
 }
 
+// ReadOnlyFlags declares the flags of the token that can change nothing.
+func (t *Token) ReadOnlyFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&t.Text, "admin-read-token", "", "a bearer token that only reads quotas and usage; prefer WEIR_ADMIN_READ_TOKEN or the file")
+	flags.StringVar(&t.File, "admin-read-token-file", "", "a file with the read-only token")
+}
+
 // Read returns the token, or "" if none was asked for. A blank one is an error, lest a port be left open by mistake.
 func (t Token) Read() (string, error) {
 	switch {
@@ -33,7 +39,7 @@ func (t Token) Read() (string, error) {
 			content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 		}
 		if err != nil {
-			return "", fmt.Errorf("--admin-token-file: %w", err)
+			return "", fmt.Errorf("reading the admin token: %w", err)
 		}
 		t.Text = string(content)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weir-rls/weir/internal/operator/history"
+	"github.com/weir-rls/weir/internal/operator/usage"
 )
 
 // HistoryConfig is the record of stopped calls that weir ctl why reads.
@@ -26,11 +27,24 @@ func (s *server) startHistory() (*history.History, error) {
 		return nil, fmt.Errorf("--history-mib %d: give a size from %d to %d, or 0 to keep no history", mib, history.MinMiB, history.MaxMiB)
 	}
 	stops := history.New(history.Options{Records: s.store, MiB: mib, Shadow: s.config.Compat.Shadow, Log: s.log})
-	s.flushAtEnd("history", stops.Save)
-
-	// It stops before the store closes.
-	saving, stop := context.WithCancel(s.ctx)
-	s.closers = append(s.closers, stop)
-	s.spawn(func(context.Context) { stops.Run(saving) })
+	s.keepSaving("history", stops)
 	return stops, nil
+}
+
+func (s *server) startUsage() *usage.Meter {
+	meter := usage.New(s.store, s.log)
+	s.keepSaving("keys of usage", meter)
+	return meter
+}
+
+// saver writes what it has observed to the store.
+type saver interface {
+	Run(ctx context.Context)
+	Save(ctx context.Context) error
+}
+
+// keepSaving runs a saver until the listeners have closed, and has it save once more before the store does.
+func (s *server) keepSaving(what string, part saver) {
+	s.flushAtEnd(what, part.Save)
+	s.spawnBeforeStore(part.Run)
 }
