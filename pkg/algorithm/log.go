@@ -73,9 +73,12 @@ func (c *Counter) adjustLog(amount Amount, at Millis) {
 		c.addToLog(amount, c.expiryOf(at))
 	default:
 		// A long log rounded the charge's expiry up, so it may be in a later entry.
-		for left, from := -amount, c.seekLog(expiry); left > 0 && from < len(c.entries); {
+		left := -amount
+		for from := c.seekLog(expiry); left > 0 && from < len(c.entries); {
 			left = c.takeFromLog(left, from)
 		}
+		// If another change took this charge's entry, it left an earlier one of its own.
+		c.trimLog(left)
 	}
 }
 

@@ -82,18 +82,27 @@ func (s *Settlement) await(decide func(*Call) error) error {
 	if s.AwaitUntil == 0 {
 		return nil
 	}
-	peek := required(slices.Clone(s.Slots)...)
-	if len(s.Estimates) > 0 {
-		peek = required(s.Mark.Opening())
-	}
+	// On a Cluster its counters arrive shard by shard.
+	peek := required(slices.Concat([]Check{s.Mark.Opening()}, s.Slots, s.Estimates)...)
 	for i := range peek.Checks {
 		peek.Checks[i].Op = Peek
 	}
 	if err := decide(peek); err != nil {
 		return err
 	}
-	missing := func(r Result) bool { return !r.Known && (len(s.Estimates) == 0 || r.Before == 0) }
-	if peek.Now < s.AwaitUntil && slices.ContainsFunc(peek.Results, missing) {
+	mark := peek.Results[0].Before
+	if peek.Now >= s.AwaitUntil || mark >= markEnded {
+		return nil
+	}
+	missing := mark == 0 && len(s.Estimates) > 0
+	for i, check := range peek.Checks[1:] {
+		if result := peek.Results[1+i]; i < len(s.Slots) {
+			missing = missing || !result.Known
+		} else if check.Rule.Kind == algorithm.SlidingLog && check.At+check.Rule.Window.Length > result.At {
+			missing = missing || result.Before < -check.Cost
+		}
+	}
+	if missing {
 		return ErrNotOpenYet
 	}
 	return nil

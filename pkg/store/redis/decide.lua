@@ -196,6 +196,7 @@ local function algorithm(kind)
 
   -- takeFromLog takes an amount from the entry at a position, and what that lacks from its neighbours:
   -- later ones if step is 16, and earlier ones if it is -16. Live entries start at the position `live`.
+  -- The second result is what it could not take.
   local function takeFromLog(state, total, live, amount, position, step)
     local first, rest = position, ''
     while amount > 0 and position >= live and position < #state do
@@ -204,7 +205,7 @@ local function algorithm(kind)
       total, amount, position = total - min(held, amount), amount - held, position + step
     end
     if step < 0 then first, position = position + 16, first + 16 end
-    return pack('<d', max(total, 0)) .. sub(state, live, first - 1) .. rest .. sub(state, position)
+    return pack('<d', max(total, 0)) .. sub(state, live, first - 1) .. rest .. sub(state, position), amount
   end
 
   local function adjust(state, amount, at, group)
@@ -212,7 +213,10 @@ local function algorithm(kind)
     local total, live = measure(state)
     local expiry = at + group.window
     if amount == 0 or expiry <= now then return state end
-    if amount < 0 then return takeFromLog(state, total, live, -amount, seek(state, live, 16, expiry), 16) end
+    if amount < 0 then
+      local taken, left = takeFromLog(state, total, live, -amount, seek(state, live, 16, expiry), 16)
+      return left > 0 and takeFromLog(taken, read('<d', taken), 9, left, #taken - 15, -16) or taken
+    end
 
     local EXACT_LOG_ENTRIES = 1024
     if #state - live + 1 >= EXACT_LOG_ENTRIES * 16 then
@@ -230,7 +234,7 @@ local function algorithm(kind)
   if kind == 'l' then
     local function refund(state, amount)
       local total, live = measure(state)
-      return takeFromLog(state, total, live, amount, #state - 15, -16)
+      return (takeFromLog(state, total, live, amount, #state - 15, -16))
     end
 
     return measure, adjust, refund
