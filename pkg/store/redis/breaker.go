@@ -29,8 +29,8 @@ return redis.call('GET', KEYS[2]) or cmsgpack.pack(0, 0)`
 // that Redis takes its commands.
 func (s *shard) probe(ctx context.Context) error {
 	rule := &algorithm.Rule{Kind: algorithm.TokenBucket, Window: algorithm.Window{Length: algorithm.Second}}
-	s.batch = append(s.batch[:0], background([]store.Check{{Rule: rule, Limit: algorithm.MaxLimit, Cost: 1, Op: store.Force}}))
-	err := s.execute(ctx, 0, max(s.options.Timeout, connectTime))
+	check := store.Check{Rule: rule, Limit: algorithm.MaxLimit, Cost: 1, Op: store.Force}
+	err := s.execute(ctx, func() { s.batch, s.callers = append(s.batch[:0], background([]store.Check{check})), 0 }, max(s.options.Timeout, connectTime))
 	if s.unanswered = (time.Time{}); err == nil {
 		s.health.noteWorking()
 		// Beating at once gives this replica the number of the others before its first call.

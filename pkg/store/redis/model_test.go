@@ -52,39 +52,60 @@ func (l *link) set(fault linkFault) { l.fault.Store(int32(fault)) }
 
 func (l *link) ProcessHook(next goredis.ProcessHook) goredis.ProcessHook {
 	return func(ctx context.Context, cmd goredis.Cmder) error {
-		if _, isScript := cmd.(once); !isScript {
-			return next(ctx, cmd)
-		}
-		switch linkFault(l.fault.Load()) {
-		case stalled:
-			time.Sleep(linkDelay)
-		case lateReplies:
-			defer time.Sleep(linkDelay)
-		case cut:
-			return errLink
-		case lostReplies:
-			_ = next(ctx, cmd)
-			return errLink
-		case delayedPastFailure:
-			args := make([]any, len(cmd.Args()))
-			for i, arg := range cmd.Args() {
-				switch arg := arg.(type) {
-				case *string:
-					args[i] = *arg
-				case []byte:
-					args[i] = string(arg)
-				default:
-					args[i] = arg
-				}
-			}
-			l.delayed.Go(func() {
-				time.Sleep(probeInterval + linkDelay)
-				_ = next(context.WithoutCancel(ctx), goredis.NewCmd(ctx, args...))
-			})
-			return errLink
-		}
-		return next(ctx, cmd)
+		return l.carry(ctx, []goredis.Cmder{cmd}, func(ctx context.Context, cmds []goredis.Cmder) error { return next(ctx, cmds[0]) })
 	}
+}
+
+func (l *link) ProcessPipelineHook(next goredis.ProcessPipelineHook) goredis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []goredis.Cmder) error { return l.carry(ctx, cmds, next) }
+}
+
+func (l *link) carry(ctx context.Context, cmds []goredis.Cmder, next goredis.ProcessPipelineHook) error {
+	if _, isScript := cmds[0].(once); !isScript {
+		return next(ctx, cmds)
+	}
+	switch linkFault(l.fault.Load()) {
+	case stalled:
+		time.Sleep(linkDelay)
+		return next(ctx, cmds)
+	case lateReplies:
+		defer time.Sleep(linkDelay)
+		return next(ctx, cmds)
+	case cut:
+	case lostReplies:
+		_ = next(ctx, cmds)
+	case delayedPastFailure:
+		var copies []goredis.Cmder
+		for _, cmd := range cmds {
+			copies = append(copies, copyOf(ctx, cmd))
+		}
+		l.delayed.Go(func() {
+			time.Sleep(probeInterval + linkDelay)
+			_ = next(context.WithoutCancel(ctx), copies)
+		})
+	default:
+		return next(ctx, cmds)
+	}
+	for _, cmd := range cmds {
+		cmd.SetErr(errLink)
+	}
+	return errLink
+}
+
+// copyOf shares no memory with a command, whose shard will use that again.
+func copyOf(ctx context.Context, cmd goredis.Cmder) goredis.Cmder {
+	args := make([]any, len(cmd.Args()))
+	for i, arg := range cmd.Args() {
+		switch arg := arg.(type) {
+		case *string:
+			args[i] = *arg
+		case []byte:
+			args[i] = string(arg)
+		default:
+			args[i] = arg
+		}
+	}
+	return goredis.NewCmd(ctx, args...)
 }
 
 // fleet is replicas of one Redis on one injected clock, each behind a link of its own.

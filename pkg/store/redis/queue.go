@@ -81,6 +81,12 @@ func (q *queue) appendLocked(p *part) {
 	}
 }
 
+func (q *queue) empty() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.waiting) == 0
+}
+
 func (q *queue) nudge() {
 	select {
 	case q.wake <- struct{}{}:

@@ -61,10 +61,11 @@ type Store struct {
 type common struct {
 	options Options
 	// replica names this store among those that use the same Redis.
-	replica string
-	client  goredis.UniversalClient
-	copies  *copies
-	health  *health
+	replica   string
+	client    goredis.UniversalClient
+	pipelines *pipelines
+	copies    *copies
+	health    *health
 }
 
 // Open starts a store. It does not wait for Redis, and fails only on bad options.
@@ -80,6 +81,7 @@ func Open(options Options) (*Store, error) {
 		common: &common{options: options, replica: rand.Text(), client: client, copies: newCopies(), health: newHealth(options.Log)},
 		parts:  sync.Pool{New: func() any { return newPart() }},
 	}
+	s.pipelines = &pipelines{client: client, waiting: map[*goredis.Client][]*turn{}}
 	tags := clusterTags[:1]
 	if _, clustered := client.(*goredis.ClusterClient); clustered {
 		tags = clusterTags[:]

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	goredis "github.com/redis/go-redis/v9"
+
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
 )
@@ -35,10 +37,13 @@ type shard struct {
 
 	// The rest belongs to the shard's goroutine.
 	decide script
+	turn   turn
 	plan   plan
 	batch  []*part
 	calls  []*store.Call
 	late   []*part
+	// callers counts those who waited for the batch when it was taken.
+	callers int
 	// unanswered is when the batch was sent, if it is not known whether it ran.
 	unanswered time.Time
 	recovered  time.Time
@@ -48,7 +53,7 @@ func newShard(c *common, tag string, writeBackBytes int) *shard {
 	layout := newLayout(c.options.KeyPrefix, tag, c.replica)
 	s := &shard{
 		common: c, layout: layout, clock: newStoreClock(c.options.Clock), queue: queue{wake: make(chan struct{}, 1)},
-		decide: newScript(decideSource), plan: plan{layout: layout},
+		decide: newScript(decideSource), plan: plan{layout: layout}, turn: turn{wake: make(chan bool, 1)},
 	}
 	s.writeBack = newWriteBack(writeBackBytes, s.queue.nudge)
 	return s
@@ -71,20 +76,14 @@ func (s *shard) run(ctx context.Context, tried chan<- struct{}) {
 // serve sends batches until one fails, the context ends, or the time comes.
 func (s *shard) serve(ctx context.Context, until <-chan time.Time) error {
 	for {
-		var callers int
-		s.batch, callers = s.queue.take(append(s.batch[:0], nil))
-		// What is written back goes first, so that the batch's calls see it.
-		if s.batch[0] = s.writeBack.take(s.batch[1:]); s.batch[0] == nil {
-			s.batch = append(s.batch[:0], s.batch[1:]...)
-		}
-		if len(s.batch) > 0 {
-			if err := s.execute(ctx, callers, s.options.Timeout); err != nil {
+		if !s.queue.empty() || s.writeBack.len() > 0 {
+			if err := s.execute(ctx, s.takeBatch, s.options.Timeout); err != nil {
 				return err
 			}
 			s.writeBack.done()
 			s.late = s.queue.answer(s.late[:0])
 			s.undo(s.late)
-			if callers >= busyBatch {
+			if s.callers >= busyBatch {
 				// Calls that are about to be queued get to join the next batch, which makes each cheaper.
 				runtime.Gosched()
 			}
@@ -103,25 +102,33 @@ func (s *shard) serve(ctx context.Context, until <-chan time.Time) error {
 	}
 }
 
-// execute has Redis decide the batch, and fills in its results.
-func (s *shard) execute(ctx context.Context, callers int, timeout time.Duration) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	defer catch(&err)
-	s.calls = s.calls[:0]
-	for _, p := range s.batch {
-		s.calls = append(s.calls, &p.call)
+func (s *shard) takeBatch() {
+	s.batch, s.callers = s.queue.take(append(s.batch[:0], nil))
+	// What is written back goes first, so that the batch's calls see it.
+	if s.batch[0] = s.writeBack.take(s.batch[1:]); s.batch[0] == nil {
+		s.batch = append(s.batch[:0], s.batch[1:]...)
 	}
-	estimate := s.clock.now()
-	for range planAttempts {
-		s.plan.prepare(s.calls, estimate, s.options.Clock != nil)
-		s.unanswered = time.Now()
-		reply, err := s.decide.run(ctx, s.client, s.plan.keys, s.plan.packed)
-		s.options.Observer.RoundTrip(callers, time.Since(s.unanswered), err)
-		if err != nil {
+}
+
+// execute has Redis decide a batch, and fills in its results. It calls fill for the batch when that can be sent.
+func (s *shard) execute(ctx context.Context, fill func(), timeout time.Duration) (err error) {
+	defer catch(&err)
+	var estimate algorithm.Millis
+	for attempt := range planAttempts {
+		var cmd *goredis.StringCmd
+		s.turn.build = func() *goredis.StringCmd {
+			defer catch(&err)
+			if attempt == 0 {
+				fill()
+				estimate = s.clock.now()
+			}
+			cmd = s.command(ctx, estimate)
+			return cmd
+		}
+		if s.pipelines.send(ctx, s.layout.clock, &s.turn, timeout); err != nil {
 			return err
 		}
-		now, ran, err := s.replay(reply)
+		now, ran, err := s.receive(ctx, cmd, timeout)
 		if err != nil {
 			return err
 		}
@@ -131,6 +138,31 @@ func (s *shard) execute(ctx context.Context, callers int, timeout time.Duration)
 		estimate = now
 	}
 	return errClock
+}
+
+func (s *shard) command(ctx context.Context, estimate algorithm.Millis) *goredis.StringCmd {
+	s.calls = s.calls[:0]
+	for _, p := range s.batch {
+		s.calls = append(s.calls, &p.call)
+	}
+	s.plan.prepare(s.calls, estimate, s.options.Clock != nil)
+	s.unanswered = time.Now()
+	return s.decide.command(ctx, s.plan.keys, s.plan.packed)
+}
+
+// receive reports that the batch did not run if it was planned for another time.
+func (s *shard) receive(ctx context.Context, cmd *goredis.StringCmd, timeout time.Duration) (now algorithm.Millis, ran bool, err error) {
+	if cmd.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, s.unanswered.Add(timeout))
+		defer cancel()
+	}
+	reply, err := s.decide.result(ctx, s.client, cmd)
+	s.options.Observer.RoundTrip(s.callers, time.Since(s.unanswered), err)
+	if err != nil {
+		return 0, false, err
+	}
+	return s.replay(reply)
 }
 
 // catch turns a panic into an error, so that a bug costs one batch.
