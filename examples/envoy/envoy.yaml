@@ -394,6 +394,8 @@ static_resources:
                           ---- json
 
                           local MAX_DEPTH = 64
+                          -- Bounds the values, commas and escaped quotes of a body, since Envoy's worker does nothing else meanwhile.
+                          local MAX_STEPS = 500000
                           local QUOTE, BACKSLASH, COMMA = ('"\\,'):byte(1, 3)
                           local ESCAPES = {b = "\b", f = "\f", n = "\n", r = "\r", t = "\t"}
                           local BYTE_KINDS = {}
@@ -434,14 +436,14 @@ static_resources:
                             return number and string.format("%.15g", number) or text
                           end
 
-                          -- Finds the closing quote of the string that opens at a place.
+                          -- Finds the closing quote of the string that opens at a place. It also gives the steps that it took.
                           local function string_end(text, at)
-                            while true do
+                            for steps = 1, MAX_STEPS do
                               at = text:find('"', at + 1, true)
                               if not at then return nil end
                               local before = at - 1
                               while text:byte(before) == BACKSLASH do before = before - 1 end
-                              if (at - before) % 2 == 1 then return at end
+                              if (at - before) % 2 == 1 then return at, steps end
                             end
                           end
 
@@ -450,11 +452,12 @@ static_resources:
                           local function parse_json(fields, text, at)
                             -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
                             local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
+                            local steps = 0
                             while at <= #text do
-                              local byte, last = text:byte(at), at
+                              local byte, last, cost = text:byte(at), at, 1
                               local kind = BYTE_KINDS[byte]
                               if byte == QUOTE then
-                                last = assert(string_end(text, at))
+                                last, cost = assert(string_end(text, at))
                                 if at_key then
                                   local parent = names[depth]
                                   name = (parent == "" or fields.parents[parent]) and fields:name(text:sub(at + 1, last - 1), decode_string) or false
@@ -473,13 +476,16 @@ static_resources:
                                 assert(depth > 0)
                                 name, depth, at_key = names[depth], depth - 1, false
                                 if depth == 0 then documents = documents + 1 end
-                              elseif kind ~= "skip" then
+                              elseif kind == "skip" then
+                                while BYTE_KINDS[text:byte(last + 1)] == "skip" do last = last + 1 end
+                              else
                                 -- Lenient parsers take comments, single quotes and bare keys.
                                 assert(kind == "literal" and not at_key)
                                 while BYTE_KINDS[text:byte(last + 1)] == "literal" do last = last + 1 end
                                 if fields.values[name] then fields:add(name, text:sub(at, last), decode_literal) end
                               end
-                              at = last + 1
+                              at, steps = last + 1, steps + cost
+                              assert(steps <= MAX_STEPS)
                             end
                             assert(depth == 0)
                             return documents

@@ -40,7 +40,7 @@ static_resources:
                         inline_string: |
                           local policy = {
                             page = "page", missing = "(missing)", unreadable = "(unreadable)",
-                            max_values = 4, max_body = 16777216,
+                            max_values = 4, max_body = 1048576,
                             strip = {},
                             issuer = "https://insecure-demo.invalid",
                             attributes = {
@@ -310,6 +310,8 @@ static_resources:
                           ---- json
 
                           local MAX_DEPTH = 64
+                          -- Bounds the values, commas and escaped quotes of a body, since Envoy's worker does nothing else meanwhile.
+                          local MAX_STEPS = 500000
                           local QUOTE, BACKSLASH, COMMA = ('"\\,'):byte(1, 3)
                           local ESCAPES = {b = "\b", f = "\f", n = "\n", r = "\r", t = "\t"}
                           local BYTE_KINDS = {}
@@ -350,14 +352,14 @@ static_resources:
                             return number and string.format("%.15g", number) or text
                           end
 
-                          -- Finds the closing quote of the string that opens at a place.
+                          -- Finds the closing quote of the string that opens at a place. It also gives the steps that it took.
                           local function string_end(text, at)
-                            while true do
+                            for steps = 1, MAX_STEPS do
                               at = text:find('"', at + 1, true)
                               if not at then return nil end
                               local before = at - 1
                               while text:byte(before) == BACKSLASH do before = before - 1 end
-                              if (at - before) % 2 == 1 then return at end
+                              if (at - before) % 2 == 1 then return at, steps end
                             end
                           end
 
@@ -366,11 +368,12 @@ static_resources:
                           local function parse_json(fields, text, at)
                             -- Name is that of the value at hand, or false inside an object that holds nothing wanted.
                             local name, names, objects, depth, at_key, documents = "", {}, {}, 0, false, 0
+                            local steps = 0
                             while at <= #text do
-                              local byte, last = text:byte(at), at
+                              local byte, last, cost = text:byte(at), at, 1
                               local kind = BYTE_KINDS[byte]
                               if byte == QUOTE then
-                                last = assert(string_end(text, at))
+                                last, cost = assert(string_end(text, at))
                                 if at_key then
                                   local parent = names[depth]
                                   name = (parent == "" or fields.parents[parent]) and fields:name(text:sub(at + 1, last - 1), decode_string) or false
@@ -389,13 +392,16 @@ static_resources:
                                 assert(depth > 0)
                                 name, depth, at_key = names[depth], depth - 1, false
                                 if depth == 0 then documents = documents + 1 end
-                              elseif kind ~= "skip" then
+                              elseif kind == "skip" then
+                                while BYTE_KINDS[text:byte(last + 1)] == "skip" do last = last + 1 end
+                              else
                                 -- Lenient parsers take comments, single quotes and bare keys.
                                 assert(kind == "literal" and not at_key)
                                 while BYTE_KINDS[text:byte(last + 1)] == "literal" do last = last + 1 end
                                 if fields.values[name] then fields:add(name, text:sub(at, last), decode_literal) end
                               end
-                              at = last + 1
+                              at, steps = last + 1, steps + cost
+                              assert(steps <= MAX_STEPS)
                             end
                             assert(depth == 0)
                             return documents
@@ -682,27 +688,29 @@ static_resources:
                           local LARGEST_NUMBER = 1e15
 
                           -- Words take a token for about four bytes. Digits, punctuation and other scripts take more.
+                          -- All that follows the first mebibyte is taken for words, to bound the work.
+                          local WORD_TOKENS, WEIGHED_BYTES = 0.25, 1048576
                           local BYTE_TOKENS = {}
-                          for byte = 0, 255 do BYTE_TOKENS[byte] = string.char(byte):find("[A-Za-z \t\r\n]") and 0.25 or 0.5 end
+                          for byte = 0, 255 do BYTE_TOKENS[byte] = string.char(byte):find("[A-Za-z \t\r\n]") and WORD_TOKENS or 0.5 end
 
                           local function text_tokens(text, first, last)
-                            local tokens = 0
-                            for at = first, last do tokens = tokens + BYTE_TOKENS[text:byte(at)] end
+                            local tokens = math.max(last - math.max(first - 1, WEIGHED_BYTES), 0) * WORD_TOKENS
+                            for at = first, math.min(last, WEIGHED_BYTES) do tokens = tokens + BYTE_TOKENS[text:byte(at)] end
                             return tokens
                           end
 
                           local function is_encoded(head) return head:find("^data:.*;base64,") or #head == 256 and not head:find("[^%w+/\\]") end
 
-                          local function input_tokens(request)
+                          local function input_tokens(request, is_json)
                             local body = request.body
                             if not body then
                               -- It is too long to read, or compressed, which takes text to about a byte for each token.
                               local length = tonumber(request.headers:get("content-length") or "") or request.overlong and policy.max_body or 0
-                              return request.headers:get("content-encoding") and length or length / 4
+                              return request.headers:get("content-encoding") and length or length * WORD_TOKENS
                             end
                             if request.fields and not request.fields.unreadable and body:find("^%-%-") then return ATTACHMENT_TOKENS end
                             local tokens = text_tokens(body, 1, #body)
-                            for _, field in ipairs(ATTACHMENT_FIELDS) do
+                            for _, field in ipairs(is_json and ATTACHMENT_FIELDS or NONE) do
                               local _, at = body:find(field, 1, true)
                               while at do
                                 local quote = body:match('^%s*:%s*()"', at + 1)
@@ -783,7 +791,8 @@ static_resources:
                               max_tokens = {policy.unreadable, most}
                             end
                             local choices = math.max(largest(fields, COUNTS), 1) * math.max(fields.prompts, 1)
-                            return {max_tokens = max_tokens, input_tokens = {math.ceil(input_tokens(request))}, choices = {choices > 1 and choices or nil}}
+                            local input = math.ceil(input_tokens(request, not fields.unreadable))
+                            return {max_tokens = max_tokens, input_tokens = {input}, choices = {choices > 1 and choices or nil}}
                           end
 
                           function readers.llm(request, name, found)
@@ -899,7 +908,7 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
                       http_service: {server_uri: {uri: "http://nowhere.invalid", cluster: weir-no-such-cluster, timeout: 1s}}
                       failure_mode_allow: true
-                      with_request_body: {max_request_bytes: 16777217, allow_partial_message: true}
+                      with_request_body: {max_request_bytes: 1048577, allow_partial_message: true}
                       filter_enabled_metadata: {filter: weir, path: [{key: body.wait}], value: {bool_match: true}}
                       stat_prefix: weir_wait_for_body
                       charge_cluster_response_stats: false
@@ -928,7 +937,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: "06a2630e"
+                                descriptor_value: "7325b2b9"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -944,7 +953,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: "06a2630e"
+                                descriptor_value: "7325b2b9"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -967,7 +976,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: "06a2630e"
+                                descriptor_value: "7325b2b9"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -983,7 +992,7 @@ static_resources:
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: "06a2630e"
+                                descriptor_value: "7325b2b9"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -1121,7 +1130,7 @@ static_resources:
                         inline_string: '{"error":{"type":"rate_limit_error","code":"rate_limit_exceeded","message":"Too many requests. Try again in 5 seconds.","retry_after":5}}'
                       body_format_override: {text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}, content_type: application/json}
                       headers_to_add: [{header: {key: Cache-Control, value: no-store}}, {header: {key: Retry-After, value: "5"}}]
-      per_connection_buffer_limit_bytes: 16777216
+      per_connection_buffer_limit_bytes: 1048576
   clusters:
     - name: weir
       type: STRICT_DNS

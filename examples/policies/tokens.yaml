@@ -5,7 +5,6 @@ domain: models
 request:
   # DEMO ONLY. This key is public, so anyone can forge an account. Name your identity provider's issuer, audiences and keys.
   jwt: {issuer: https://insecure-demo.invalid, jwks: demo-jwks.json, required: true}
-  max_body_kib: 16384
   attributes:
     account: {claim: sub}
   actions:

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -74,10 +75,11 @@ func PatientEdgeConfig(t testing.TB) string {
 // ones pass, and Envoy admits the request uncounted.
 func Patient(t testing.TB, config string) string {
 	t.Helper()
-	const timeout, floodTimeout = "timeout: 0.25s", "timeout: 5s"
-	require.Contains(t, config, timeout)
-	return strings.NewReplacer(timeout, "timeout: 20s", floodTimeout, "timeout: 20s").Replace(config)
+	require.True(t, askTimeout.MatchString(config), "no rate limit filter has a timeout")
+	return askTimeout.ReplaceAllString(config, "${1}20s")
 }
+
+var askTimeout = regexp.MustCompile(`(\bdomain: .*\n(?:\s*#.*\n)*\s*timeout: )[\d.]+s`)
 
 // GenerateEnvoy gives what `weir envoy` prints for the text of a policy.
 func GenerateEnvoy(t testing.TB, policy string, args ...string) string {

@@ -270,3 +270,15 @@ func TestWhatAModelsAnswerIsReportedAs(t *testing.T) {
 		assert.Equal(t, "503", report(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	})
 }
+
+func TestABodyThatIsSlowToReadIsStillDecided(t *testing.T) {
+	policy := strings.Replace(meteredPolicy, "max_body_kib: 64", "max_body_kib: 16384", 1)
+	config := testenv.GenerateEnvoy(t, policy)
+	assert.Contains(t, config, "timeout: 4s")
+	tap := startTap(t, config)
+	for _, padding := range []string{`[` + strings.Repeat("1,", 300_000) + `1]`, `"` + strings.Repeat(`\"`, 600_000) + `"`} {
+		request := postJSON("/v1/chat/completions", `{"max_tokens": 1, "padding": `+padding+`}`)
+		assert.Equal(t, []string{"(unreadable)", "1"}, tap.values(t, request, "max_tokens"), "the script stops reading")
+		<-tap.calls
+	}
+}

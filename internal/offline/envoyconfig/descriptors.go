@@ -79,7 +79,7 @@ func (g *generator) reports() (reports []*routev3.RateLimit) {
 // reportEntries repeat the attributes of every request and those of an action, but for the ones that only a check needs.
 func (g *generator) reportEntries(own []policy.Source) []*entry {
 	first, further := g.attributeEntries(slices.DeleteFunc(slices.Concat(g.everyRequest(), own), func(s policy.Source) bool {
-		return s.Kind == policy.FromBody || s.Kind == policy.FromLLM
+		return s.Kind == fromPasses || s.Kind == policy.FromBody || s.Kind == policy.FromLLM
 	}))
 	return append(first, further...)
 }

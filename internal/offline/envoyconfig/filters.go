@@ -38,6 +38,9 @@ const (
 	delayHeader = "x-envoy-fault-delay-request"
 	// askTimeout is longer than Envoy's 20 ms, since a request whose call times out passes uncounted.
 	askTimeout = 250 * time.Millisecond
+	// bodyPerTimeout is the size of body for which askTimeout is long enough. Envoy starts the call's timer from before
+	// the script ran, so a body that was slow to read would otherwise pass uncounted.
+	bodyPerTimeout = 1 << 20
 )
 
 // strippedHeaders lists what the script takes from a client, since they could cancel its delay.
@@ -63,7 +66,7 @@ func (g *generator) filters() (filters []*hcmv3.HttpFilter) {
 		add(markFilter, g.markFlood())
 		add(askFloodFilter, g.askAboutFlood())
 	}
-	ask := g.rateLimit(weirCluster, askTimeout)
+	ask := g.rateLimit(weirCluster, askTimeout*time.Duration(max(1, g.bufferNeeded()/bodyPerTimeout)))
 	ask.RateLimits = slices.Concat(g.checks(false), g.holdEnd(), g.reports(), g.tokenReports())
 	add(askFilter, ask)
 	if g.proxy.Delays {

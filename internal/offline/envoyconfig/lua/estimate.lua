@@ -12,27 +12,29 @@ local ATTACHMENT_TOKENS, ATTACHMENT_FIELDS = 2000, {'"url"', '"image_url"', '"da
 local LARGEST_NUMBER = 1e15
 
 -- Words take a token for about four bytes. Digits, punctuation and other scripts take more.
+-- All that follows the first mebibyte is taken for words, to bound the work.
+local WORD_TOKENS, WEIGHED_BYTES = 0.25, 1048576
 local BYTE_TOKENS = {}
-for byte = 0, 255 do BYTE_TOKENS[byte] = string.char(byte):find("[A-Za-z \t\r\n]") and 0.25 or 0.5 end
+for byte = 0, 255 do BYTE_TOKENS[byte] = string.char(byte):find("[A-Za-z \t\r\n]") and WORD_TOKENS or 0.5 end
 
 local function text_tokens(text, first, last)
-  local tokens = 0
-  for at = first, last do tokens = tokens + BYTE_TOKENS[text:byte(at)] end
+  local tokens = math.max(last - math.max(first - 1, WEIGHED_BYTES), 0) * WORD_TOKENS
+  for at = first, math.min(last, WEIGHED_BYTES) do tokens = tokens + BYTE_TOKENS[text:byte(at)] end
   return tokens
 end
 
 local function is_encoded(head) return head:find("^data:.*;base64,") or #head == 256 and not head:find("[^%w+/\\]") end
 
-local function input_tokens(request)
+local function input_tokens(request, is_json)
   local body = request.body
   if not body then
     -- It is too long to read, or compressed, which takes text to about a byte for each token.
     local length = tonumber(request.headers:get("content-length") or "") or request.overlong and policy.max_body or 0
-    return request.headers:get("content-encoding") and length or length / 4
+    return request.headers:get("content-encoding") and length or length * WORD_TOKENS
   end
   if request.fields and not request.fields.unreadable and body:find("^%-%-") then return ATTACHMENT_TOKENS end
   local tokens = text_tokens(body, 1, #body)
-  for _, field in ipairs(ATTACHMENT_FIELDS) do
+  for _, field in ipairs(is_json and ATTACHMENT_FIELDS or NONE) do
     local _, at = body:find(field, 1, true)
     while at do
       local quote = body:match('^%s*:%s*()"', at + 1)
@@ -113,7 +115,8 @@ local function estimate(request)
     max_tokens = {policy.unreadable, most}
   end
   local choices = math.max(largest(fields, COUNTS), 1) * math.max(fields.prompts, 1)
-  return {max_tokens = max_tokens, input_tokens = {math.ceil(input_tokens(request))}, choices = {choices > 1 and choices or nil}}
+  local input = math.ceil(input_tokens(request, not fields.unreadable))
+  return {max_tokens = max_tokens, input_tokens = {input}, choices = {choices > 1 and choices or nil}}
 end
 
 function readers.llm(request, name, found)
