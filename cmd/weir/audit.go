@@ -16,7 +16,8 @@ func auditCommand() *cobra.Command {
 		options = audit.Options{Names: audit.DefaultNames()}
 		format  = formatFlag{choices: []string{"text", "json"}}
 	)
-	long := "Try standard attacks and innocent crowds on a policy, sized from its limits.\n" +
+	long := "Try standard attacks and innocent crowds on a policy, and print how much each attack gets through.\n" +
+		"The attackers solve challenges, slow down and rotate. The people retry, poll and mistype.\n" +
 		"The exit status is 1 on a finding, or if no scenario applies.\n\nScenarios:\n"
 	for _, scenario := range audit.Scenarios() {
 		long += fmt.Sprintf("  %-25s%s\n", scenario.Name, scenario.Claim)
@@ -58,11 +59,12 @@ func auditCommand() *cobra.Command {
 	flags.IntVar(&options.PageRequests, "page-requests", audit.DefaultPageRequests, "how many requests one page load makes")
 	flags.VarP(&format, "output", "o", "the form of the report")
 	for flag, name := range map[string]*string{
-		"account": &names.Account, "device": &names.Device, "address": &names.Address, "action": &names.Action, "target": &names.Target, "prompt": &names.Prompt,
+		"account": &names.Account, "device": &names.Device, "browser": &names.Browser,
+		"address": &names.Address, "action": &names.Action, "target": &names.Target, "prompt": &names.Prompt,
 	} {
 		flags.StringVar(name, flag, *name, "the attribute that holds the "+flag)
 	}
-	for action, name := range map[string]*string{"page": &names.Page, "search": &names.Search, "login": &names.Login, "sms": &names.SMS, "chat": &names.Chat} {
+	for action, name := range map[string]*string{"page": &names.Page, "search": &names.Search, "login": &names.Login, "signup": &names.Signup, "sms": &names.SMS, "chat": &names.Chat} {
 		flags.StringVar(name, "action-"+action, *name, "what the policy calls the action "+action)
 	}
 	reader.flags(flags)

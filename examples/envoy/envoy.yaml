@@ -14,45 +14,7 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: edge
                 route_config:
-                  virtual_hosts:
-                    - name: application
-                      domains: ["*"]
-                      routes:
-                        - # Requests in which the script would find nothing skip it.
-                          name: plain-page
-                          match:
-                            safe_regex: {regex: "/([\\w-][^%;\\\\ ]*)?"}
-                            headers:
-                              - name: ":path"
-                                string_match: {prefix: "/search", ignore_case: true}
-                                invert_match: true
-                                treat_missing_header_as_empty: true
-                              - name: ":path"
-                                string_match: {prefix: "/login", ignore_case: true}
-                                invert_match: true
-                                treat_missing_header_as_empty: true
-                              - {name: ":path", string_match: {prefix: "/sms", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
-                              - {name: ":path", string_match: {prefix: "/chat", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
-                              - {name: ":path", string_match: {prefix: "/v1", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
-                              - {name: authorization, present_match: true, invert_match: true}
-                              - {name: cookie, string_match: {contains: session}, invert_match: true, treat_missing_header_as_empty: true}
-                              - {name: x-device-id, present_match: true, invert_match: true}
-                              - {name: cookie, string_match: {contains: weir_pass_}, invert_match: true, treat_missing_header_as_empty: true}
-                              - {name: x-envoy-fault-delay-request, present_match: true, invert_match: true}
-                              - {name: x-envoy-fault-delay-request-percentage, present_match: true, invert_match: true}
-                          route: {cluster: backend, timeout: 0s}
-                          metadata: {filter_metadata: {weir: {action: page}}}
-                          typed_per_filter_config:
-                            weir.jwt:
-                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
-                              disabled: true
-                            weir.read:
-                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
-                              disabled: true
-                            weir.wait_for_body:
-                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
-                              disabled: true
-                        - {match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}
+                  virtual_hosts: [{name: application, domains: ["*"], routes: [{match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}]}]
                   request_headers_to_remove: [x-envoy-fault-delay-request, x-weir-flood]
                 http_filters:
                   - # Verifies a token. Unless the policy requires one, a request with a bad one is anonymous.
@@ -92,14 +54,25 @@ static_resources:
                             },
                             actions = {
                               {
+                                name = "preflight",
+                                methods = {["OPTIONS"] = true},
+                              },
+                              {
                                 name = "search",
                                 paths = {{{"search"}}, {{"search"}, {"", ""}, open = true}},
                               },
                               {
                                 name = "login",
+                                methods = {["POST"] = true},
                                 paths = {{{"login"}}},
                                 without = {["account"] = true},
-                                attributes = {{attribute = "target", kind = "field", "user", "username", "email", "login", "user[email]"}},
+                                attributes = {{attribute = "target", kind = "field", "user", "username", "email", "login", "user[email]"}, {attribute = "browser", kind = "cookie", "weir_browser"}},
+                                reports = true,
+                              },
+                              {
+                                name = "signup",
+                                methods = {["POST"] = true},
+                                paths = {{{"signup"}}, {{"sign-up"}}, {{"register"}}},
                               },
                               {
                                 name = "sms",
@@ -788,7 +761,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: c7e4afe7
+                                descriptor_value: "8d95aa2d"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -798,13 +771,14 @@ static_resources:
                             - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: prompt, metadata_key: {key: weir, path: [{key: prompt}]}, skip_if_absent: true}}
                             - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
                             - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: c7e4afe7
+                                descriptor_value: "8d95aa2d"
                                 descriptor_key: weir_config
                                 expect_match: true
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -817,6 +791,9 @@ static_resources:
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.2}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.3}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.4}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.2}]}, skip_if_absent: true}}
                   - # Asks Weir about other requests, and lets them pass if it cannot answer.
                     name: weir.ask
@@ -828,7 +805,7 @@ static_resources:
                       rate_limits:
                         - actions:
                             - header_value_match:
-                                descriptor_value: c7e4afe7
+                                descriptor_value: "8d95aa2d"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -838,13 +815,14 @@ static_resources:
                             - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: prompt, metadata_key: {key: weir, path: [{key: prompt}]}, skip_if_absent: true}}
                             - {request_headers: {header_name: ":method", descriptor_key: method, skip_if_absent: true}}
                             - {request_headers: {header_name: accept, descriptor_key: accept, skip_if_absent: true}}
                         - actions:
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.repeated}]}}}
                             - header_value_match:
-                                descriptor_value: c7e4afe7
+                                descriptor_value: "8d95aa2d"
                                 descriptor_key: weir_config
                                 expect_match: false
                                 headers: [{name: x-weir-flood, present_match: true}]
@@ -857,7 +835,49 @@ static_resources:
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.2}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.3}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.4}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.2}]}, skip_if_absent: true}}
+                        - actions:
+                            - {metadata: {descriptor_key: hold, metadata_key: {key: envoy.filters.http.ratelimit, path: [{key: hold}]}}}
+                            - extension:
+                                name: envoy.rate_limit_descriptors.expr
+                                typed_config:
+                                  "@type": type.googleapis.com/envoy.extensions.rate_limit_descriptors.expr.v3.Descriptor
+                                  descriptor_key: status
+                                  skip_if_error: true
+                                  text: 'response.code_details == "via_upstream" || response.code in [502, 503] ? response.code : 0'
+                          # Sent when the request has ended, unless an entry that it needs has no value.
+                          apply_on_stream_done: true
+                        - actions:
+                            - {metadata: {descriptor_key: action, metadata_key: {key: weir, path: [{key: action.reports.login}]}}}
+                            - extension:
+                                name: envoy.rate_limit_descriptors.expr
+                                typed_config:
+                                  "@type": type.googleapis.com/envoy.extensions.rate_limit_descriptors.expr.v3.Descriptor
+                                  descriptor_key: report
+                                  text: '{400: "failed_login", 401: "failed_login", 403: "failed_login", 422: "failed_login", 200: "succeeded_login", 201: "succeeded_login", 204: "succeeded_login", 302: "succeeded_login", 303: "succeeded_login"}[int(response.code)]'
+                            - {remote_address: {}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target.4}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.2}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.3}]}, skip_if_absent: true}}
+                            - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser.4}]}, skip_if_absent: true}}
+                          # Sent when the request has ended, unless an entry that it needs has no value.
+                          apply_on_stream_done: true
                   - # Holds a request for as long as Weir says.
                     name: weir.delay
                     typed_config:

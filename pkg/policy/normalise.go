@@ -20,6 +20,9 @@ func PhoneOf(source Attr, region string) Derivation {
 	return normalised(source, true, func(value string) string { return normalisePhone(value, region) })
 }
 
+// RangeOf reads the source, which PhoneOf gives, as its country and first digits.
+func RangeOf(source Attr) Derivation { return normalised(source, true, phoneRange) }
+
 // EmailOf reads the source as an e-mail address.
 func EmailOf(source Attr) Derivation { return normalised(source, true, normaliseEmail) }
 
@@ -100,6 +103,19 @@ func parsePhone(text, region string) (*phonenumbers.PhoneNumber, error) {
 		}
 	}
 	return number, nil
+}
+
+// rangeDigits counts the country code too. It is few enough that varying a number stays inside its range.
+const rangeDigits = 4
+
+// phoneRange gives a text such as "JM +1876". The country is ZZ if there is none, and 001 for a worldwide service.
+func phoneRange(e164 string) string {
+	country := phonenumbers.UNKNOWN_REGION
+	if number, err := phonenumbers.Parse(e164, ""); err == nil {
+		country = cmp.Or(phonenumbers.GetRegionCodeForNumber(number), phonenumbers.GetRegionCodeForCountryCode(int(number.GetCountryCode())))
+	}
+	digits := phonenumbers.NormalizeDigitsOnly(e164)
+	return country + " +" + digits[:min(len(digits), rangeDigits)]
 }
 
 // normaliseEmail drops a +tag, and the dots that Gmail ignores.

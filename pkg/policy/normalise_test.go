@@ -27,6 +27,15 @@ func TestEachSpellingOfAPhoneGivesOneNumber(t *testing.T) {
 	}
 }
 
+func TestARangeIsACountryAndFourDigits(t *testing.T) {
+	for number, want := range map[string]string{
+		"+12025550123": "US +1202", "+15555550123": "US +1555", "+18765550123": "JM +1876", "+447700900123": "GB +4477",
+		"+88213123456": "001 +8821", "+999123": "ZZ +9991", "nobody": "ZZ +",
+	} {
+		assert.Equal(t, want, policy.RangeOf(policy.RemoteAddress).Convert(number, nil))
+	}
+}
+
 func TestAClientBehindNAT64IsItsIPv4Address(t *testing.T) {
 	ip, subnet := policy.NetworkOf(32, policy.IPv6HostBits), policy.NetworkOf(policy.IPv4SubnetBits, policy.IPv6SubnetBits)
 	for _, spelling := range []string{"64:ff9b::192.0.2.7", "64:ff9b::c000:207", "[64:FF9B::c000:207]:443"} {

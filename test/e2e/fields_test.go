@@ -171,7 +171,7 @@ func startWire(t *testing.T, server string) (_ *wire, addr string) {
 }
 
 func TestNoSecretTravelsToWeir(t *testing.T) {
-	policy := strings.Replace(testenv.ReadFile(t, "configs/policies/edge.yaml"), "path: /login\n", "path: /login\n      failed: 200\n", 1)
+	policy := testenv.ReadFile(t, "configs/policies/edge.yaml")
 	wire, addr := startWire(t, testenv.StartWeir(t, "--policy", testenv.WriteFile(t, "policy.yaml", policy)).GRPCAddr)
 	edge := testenv.StartEdgeWith(t, testenv.Patient(t, testenv.GenerateEnvoy(t, policy, "--demo-key")), addr)
 	token, err := demotoken.Sign("the-account")
@@ -190,7 +190,7 @@ func TestNoSecretTravelsToWeir(t *testing.T) {
 		request.Header["Referer"], request.Header["X-Api-Key"] = []string{"/?q=SECRET"}, []string{"SECRET"}
 		require.Equal(t, http.StatusOK, edge.Send(t, request).Status)
 	}
-	edge.WaitUntil("reporting each login", func() bool { return strings.Count(wire.String(), "failed_login") == 4 })
+	edge.WaitUntil("reporting each login", func() bool { return strings.Count(wire.String(), "succeeded_login") == 4 })
 	for _, named := range []string{"name-1", "name-2", "name-3", "the-account", "weir_pass_1=the-pass"} {
 		assert.Contains(t, wire.String(), named)
 	}

@@ -75,7 +75,7 @@ func TestAProberIsLimitedAndNoPromptIsKept(t *testing.T) {
 	client := goredis.NewClient(&goredis.Options{Addr: redis.Addr})
 	defer client.Close()
 	ctx := context.Background()
-	weir.WaitUntil("saving both profiles", func() bool { return len(client.Keys(ctx, "*caller1:*").Val()) == 2 })
+	weir.WaitUntil("saving the prober's profile", func() bool { return len(client.Keys(ctx, "*caller1:*").Val()) == 1 })
 	for _, key := range client.Keys(ctx, "*").Val() {
 		assert.NotContains(t, key+client.Get(ctx, key).Val(), "zebras")
 		assert.NotEqual(t, time.Duration(-1), client.TTL(ctx, key).Val(), key)

@@ -7,23 +7,28 @@ cases:
 
   - name: a flood is slowed, and then challenged
     steps:
-      - {send: *page, times: 600, expect: allow}
-      - {send: *page, times: 300, expect: delay, limit: browsing}
+      - {send: *page, times: 1200, expect: allow}
+      - {send: *page, times: 600, expect: delay, limit: browsing}
       - {send: *page, expect: challenge, limit: browsing}
 
-  - name: guesses at one name are refused in any spelling, and its owner can still log in
+  - name: guesses at one name are stopped in any spelling, and its owner still gets in
     steps:
-      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, status: 401, times: 10, expect: allow}
-      - {send: {method: POST, path: /login, target: ADA, remote_address: 192.0.2.2}, expect: refuse, limit: login-attempts}
-      - {send: {method: POST, path: /login, target: ada, remote_address: 198.51.100.1}, expect: allow}
-      - {wait: 10m}
-      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, expect: allow}
+      - {send: &owner {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, status: 302, expect: allow}
+      - {wait: 1h}
+      - {send: {method: POST, path: /login, target: ada, remote_address: "198.18.{n}.1"}, status: 401, times: 20, expect: allow}
+      - {send: {method: POST, path: /login, target: ADA, remote_address: 198.51.100.1}, expect: challenge, limit: logins-per-user}
+      - {send: *owner, status: 302, expect: allow}
 
-  - name: one password tried on many names is refused
+  - name: one password tried on many names is challenged
     steps:
-      - {send: {method: POST, path: /login, target: "user{n}", remote_address: 192.0.2.1}, status: 401, times: 50, every: 5s, expect: allow}
-      - {send: {method: POST, path: /login, target: ada, remote_address: 192.0.2.1}, expect: refuse, limit: failed-logins}
+      - {send: {method: POST, path: /login, target: "user{n}", remote_address: 192.0.2.1}, status: 401, times: 8, every: 5s, expect: allow}
+      - {send: *owner, expect: challenge, limit: failures-per-unknown-address}
 
   - name: a whole office can log in from one address
     steps:
       - {send: {method: POST, path: /login, target: "user{n}", remote_address: 192.0.2.1}, status: 302, times: 300, every: 5s, expect: allow}
+
+  - name: sign-ups from one address are challenged
+    steps:
+      - {send: &signup {method: POST, path: /signup, remote_address: 192.0.2.1}, times: 10, expect: allow}
+      - {send: *signup, expect: challenge, limit: signups}

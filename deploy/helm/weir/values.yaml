@@ -23,7 +23,7 @@ policy: |
       algorithm: token_bucket
       escalate: &ladder
         delay: {for: 200ms, jitter: 100ms, up_to: 150%}
-        challenge: {up_to: 300%}
+        challenge: {up_to: 300%, requests: 300, page: 100}
 
     - name: anonymous-address
       unless: {account: "*"}

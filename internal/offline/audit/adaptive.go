@@ -57,7 +57,7 @@ func stealthyAttacks() []stealthyAttack {
 		plan:  (*Trial).slowLogins, least: 80,
 		shape: attackShape{requests: 4000, sources: 2000, start: time.Hour, length: 10 * time.Minute},
 		advice: func(Names) string {
-			return "Turn on the surge and reputation signals, and challenge new callers in a surge, as strangers-in-a-surge in configs/policies/edge.yaml does."
+			return "Turn on the surge and signed_in signals, and in a surge challenge the addresses where nobody has signed in" + seeGuide
 		},
 	}}
 }
@@ -77,11 +77,14 @@ func (d stealthyAttack) run(t *Trial) Result {
 	}
 	small := population{sessions: 6, regulars: 300, signIn: 0.6, pages: 4, assets: 8, think: 15 * time.Second}
 	hostile, innocent := d.play(t, small, d.shape)
+	through := hostile.sent - hostile.challenged - hostile.refused
+	got := fmt.Sprintf("%s of %s requests got through, with no challenge solved", number(float64(through)), number(float64(hostile.sent)))
+	result := judgeInnocents(innocent, fmt.Sprintf("%s. Most were stopped by %s. ", got, hostile.topReason()))
 	if hostile.stopped() < d.least {
-		return finding("Only %.1f%% of %d requests were challenged or refused; %.0f%% should be.", hostile.stopped(), hostile.sent, d.least).
-			advise("%s", d.advice(t.Names))
+		result = finding("%s. At most %.0f%% should.", got, 100-d.least).advise("%s", d.advice(t.Names))
 	}
-	return judgeInnocents(innocent, fmt.Sprintf("%.1f%% of %d requests were stopped, most by %s. ", hostile.stopped(), hostile.sent, hostile.topReason()))
+	result.Sent, result.Through = hostile.sent, through
+	return result
 }
 
 func (d stealthyAttack) play(t *Trial, p population, a attackShape) (hostile, innocent outcomes) {

@@ -22,7 +22,9 @@ func edgeTrial(t *testing.T, text string) *Trial {
 	t.Helper()
 	compiled, diagnostics := source.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, compile.Options{})
 	require.Empty(t, diagnostics)
-	trial := &Trial{Domain: compiled.Domains["edge"], Names: DefaultNames(), policy: compiled}
+	domain, err := compiled.Domain("")
+	require.NoError(t, err)
+	trial := &Trial{Domain: domain, Names: DefaultNames(), policy: compiled, pageRequests: DefaultPageRequests}
 	trial.Reset()
 	return trial
 }

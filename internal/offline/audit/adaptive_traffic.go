@@ -58,7 +58,8 @@ func (t *Trial) ordinaryTraffic(p population, length time.Duration) (plan []plan
 			if t.Rand.IntN(2) == 0 {
 				do(t.Names.Page, "", p.assets)
 			}
-			for again := true; again; again = t.Rand.IntN(8) == 0 {
+			for !now.RightPassword {
+				now.RightPassword = t.Rand.IntN(8) > 0
 				do(t.Names.Login, self.Account, 1)
 			}
 			for again := t.Rand.IntN(5) == 0; again; again = t.Rand.IntN(5) == 0 {

@@ -39,7 +39,7 @@ type Report []Entry
 
 // Scenarios lists all, in the order in which they run.
 func Scenarios() []Scenario {
-	return append([]Scenario{
+	return slices.Concat([]Scenario{
 		{"roaming-account", "One account from ten addresses is limited", roamingAccount},
 		{"shared-address", "Ten accounts behind one address are not limited as one", sharedAddress},
 		{"slow-crowd", "A hundred sources at one request a second are noticed", slowCrowd},
@@ -48,7 +48,7 @@ func Scenarios() []Scenario {
 		{"ipv6-rotation", "Changing address inside an IPv6 block buys nothing", ipv6Rotation},
 		{"sms-flood", "One phone number cannot be flooded by many senders", smsFlood},
 		{"missing-attribute", "Leaving out an attribute does not lift all limits", missingAttribute},
-	}, adaptiveScenarios()...)
+	}, adaptiveScenarios(), scriptScenarios(), peopleScenarios())
 }
 
 // Run tries every scenario, each on counters of its own.

@@ -28,6 +28,9 @@ type Result struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail,omitempty"`
 	Advice string `json:"advice,omitempty"`
+	// Sent and Through count an attack's requests, and those that were admitted.
+	Sent    int `json:"sent,omitempty"`
+	Through int `json:"through,omitempty"`
 }
 
 func holds(format string, args ...any) Result {

@@ -13,21 +13,24 @@ import (
 
 // Names is what a policy calls the attributes and actions that scenarios send.
 type Names struct {
-	Account, Device, Address, Action, Target, Prompt string
-	Page, Search, Login, SMS, Chat                   string
+	Account, Device, Browser, Address, Action, Target, Prompt string
+	Page, Search, Login, Signup, SMS, Chat                    string
 }
 
 // DefaultNames are those of the recommended policy.
 func DefaultNames() Names {
 	return Names{
-		Account: "account", Device: "device", Address: "remote_address", Action: "action", Target: "target", Prompt: "prompt",
-		Page: "page", Search: "search", Login: "login", SMS: "sms", Chat: "chat",
+		Account: "account", Device: "device", Browser: "browser", Address: "remote_address", Action: "action", Target: "target", Prompt: "prompt",
+		Page: "page", Search: "search", Login: "login", Signup: "signup", SMS: "sms", Chat: "chat",
 	}
 }
 
 // Request is one request of a scenario. Empty fields are not sent.
 type Request struct {
 	Account, Device, Address, Action, Target, Prompt string
+	// Browser is the cookie that tells one from another, and Cookie names the passes that the caller holds.
+	Method, Accept, Browser, Cookie string
+	RightPassword                   bool
 	// Extra holds further attributes, under the policy's own names. They win over the fields above.
 	Extra []policy.Entry
 	// Hits of 0 means 1.
@@ -45,20 +48,27 @@ type Trial struct {
 	policy       *policy.Policy
 	with         []policy.Entry
 	pageRequests int
+	jars         *jars
+	callers      int
+	endings      []ending
+	// answers200 is set if the site gives a wrong password that status.
+	answers200 bool
 }
 
 // Reset forgets all traffic and turns the clock back, to a Monday's midnight.
 func (t *Trial) Reset() {
-	t.Sandbox = sandbox.New(t.policy, time.Date(2029, time.January, 1, 0, 0, 0, 0, time.UTC), sandbox.Options{})
+	t.jars, t.endings, t.answers200 = &jars{clock: func() time.Time { return t.Now() }, passes: map[jarKey][]pass{}}, nil, false
+	t.Sandbox = sandbox.New(t.policy, time.Date(2029, time.January, 1, 0, 0, 0, 0, time.UTC), sandbox.Options{Passes: t.jars})
 	t.Rand = rand.New(rand.NewPCG(1, 1))
 }
 
 // Wait lets time pass.
 func (t *Trial) Wait(d time.Duration) { t.AdvanceTo(t.Now().Add(d)) }
 
-// Send decides a request. The decision lasts until the next one.
+// Send decides a request. The decision lasts until the next one, or until time passes.
 func (t *Trial) Send(r Request) *engine.Decision {
 	decision, _ := t.Decide(t.call(r)) // only a call with no domain or descriptor fails
+	t.planEnding(r, decision)
 	return decision
 }
 
@@ -67,6 +77,7 @@ func (t *Trial) call(r Request) *policy.Call {
 	entries := append([]policy.Entry{
 		{Key: n.Account, Value: r.Account}, {Key: n.Device, Value: r.Device}, {Key: n.Address, Value: r.Address},
 		{Key: n.Action, Value: r.Action}, {Key: n.Target, Value: r.Target}, {Key: n.Prompt, Value: r.Prompt},
+		{Key: "method", Value: r.Method}, {Key: "accept", Value: r.Accept}, {Key: "cookie", Value: r.Cookie}, {Key: n.Browser, Value: r.Browser},
 	}, t.with...)
 	entries = slices.DeleteFunc(entries, func(entry policy.Entry) bool {
 		return entry.Value == "" || slices.ContainsFunc(r.Extra, func(extra policy.Entry) bool { return extra.Key == entry.Key })

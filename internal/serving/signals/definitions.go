@@ -6,6 +6,7 @@ import (
 	"github.com/weir-rls/weir/internal/serving/signals/promptrisk"
 	"github.com/weir-rls/weir/internal/serving/signals/reputation"
 	"github.com/weir-rls/weir/internal/serving/signals/signal"
+	"github.com/weir-rls/weir/internal/serving/signals/signedin"
 	"github.com/weir-rls/weir/internal/serving/signals/surge"
 	"github.com/weir-rls/weir/pkg/policy/compile"
 )
@@ -19,6 +20,7 @@ func definitions() []signal.Definition {
 		reputation.Definition(),
 		promptrisk.Definition(),
 		cadence.Definition(),
+		signedin.Definition(),
 	}
 }
 

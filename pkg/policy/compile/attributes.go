@@ -36,11 +36,12 @@ func (c *compiler) derivation(n *yaml.Node, attr policy.Attr) policy.Derivation 
 		return policy.NetworkOf(c.integer(f.get("ipv4"), "ipv4", 0, 32, ipv4), c.integer(f.get("ipv6"), "ipv6", 0, 128, ipv6))
 	}
 
-	f := c.fields(n, "an attribute", "first_of", "phone", "region", "email", "path", "lowercase", "networks", "of")
+	f := c.fields(n, "an attribute", "first_of", "phone", "region", "range", "email", "path", "lowercase", "networks", "of")
 	var found []policy.Derivation
 	region := c.region(f.get("region"))
 	for field, derive := range map[string]func(policy.Attr) policy.Derivation{
-		"phone": func(source policy.Attr) policy.Derivation { return policy.PhoneOf(source, region) }, "email": policy.EmailOf, "path": policy.PathOf, "lowercase": policy.LowercaseOf,
+		"phone": func(source policy.Attr) policy.Derivation { return policy.PhoneOf(source, region) },
+		"range": policy.RangeOf, "email": policy.EmailOf, "path": policy.PathOf, "lowercase": policy.LowercaseOf,
 	} {
 		if source := f.get(field); source != nil {
 			found = append(found, derive(c.attr(source, field)))
@@ -62,7 +63,7 @@ func (c *compiler) derivation(n *yaml.Node, attr policy.Attr) policy.Derivation 
 		return found[0]
 	}
 	if n.Kind == yaml.MappingNode {
-		c.errorf(n, "an attribute needs exactly one of first_of, phone, email, path, lowercase and networks")
+		c.errorf(n, "an attribute needs exactly one of first_of, phone, range, email, path, lowercase and networks")
 	}
 	return policy.Derivation{}
 }
