@@ -43,6 +43,8 @@ type resized struct {
 	window  algorithm.Millis
 	// reported is set once a report has been charged to the limit.
 	reported bool
+	// onlyMeters is set for a shadow that keeps usage. With a size and --enforce, it would become a quota.
+	onlyMeters bool
 
 	comment      []string
 	quota, burst float64
@@ -60,8 +62,9 @@ func (r *resizer) survey() (*policy.Policy, error) {
 			// Over a shorter time, a bucket's use is its burst.
 			window.Length = max(window.Length, algorithm.Minute)
 		}
+		r.limits = append(r.limits, &resized{Limit: limit, meter: newMeter(window, limit.Rule.Kind.Fixed() || limit.Rule.Kind.Distinct()),
+			onlyMeters: limit.Usage != nil && limit.Shadow && !limit.Domain.Shadow})
 		limit.Shadow = true
-		r.limits = append(r.limits, &resized{Limit: limit, meter: newMeter(window, limit.Rule.Kind.Fixed() || limit.Rule.Kind.Distinct())})
 	}
 	return survey, nil
 }
@@ -120,6 +123,9 @@ func (r *resizer) size(first *simulate.Report, proxy string) (warnings []string,
 		}
 		limit.meter, limit.counted = nil, nil
 	}
+	if r.Enforce && slices.ContainsFunc(r.limits, func(l *resized) bool { return l.Domain.Shadow }) {
+		warnings = append(warnings, "A domain has shadow: true, so its limits stop nobody until you remove that line.")
+	}
 	if proxy != "" && slices.ContainsFunc(r.limits, (*resized).byAddress) {
 		warnings = append(warnings, proxy)
 	}
@@ -145,6 +151,8 @@ func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
 	switch keys := len(l.meter.keys); {
 	case l.Quota == 0:
 		return "it has no size"
+	case l.onlyMeters:
+		return "it is a shadow that keeps usage"
 	case l.Concurrent():
 		return "how many requests may run at once depends on what serves them"
 	case l.Reserves() && keys > 0 && !l.reported:

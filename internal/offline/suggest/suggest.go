@@ -140,10 +140,14 @@ func (o Options) preface(report *simulate.Report, warnings []string) string {
 	for _, warning := range warnings {
 		lines = append(lines, "WARNING: "+warning)
 	}
-	stopped := report.Callers.Where(func(c *simulate.Caller) bool { return c.Own.Enforced > 0 })
+	stopped := report.Callers.Where(func(c *simulate.Caller) bool { return c.Own.Counts.Stopped() > 0 })
+	var requests uint64
+	for _, caller := range stopped {
+		requests += caller.Own.Counts.Stopped()
+	}
 	lines = append(lines,
 		fmt.Sprintf("Sized from %s over %s. Enforced, it would have stopped %s of them, from %s of %s.", count(report.Counts.Total(), "request"), report.Span(),
-			humanize.Comma(int64(report.Counts.Stopped())), humanize.Comma(int64(len(stopped))), count(report.Callers.Total, "caller")),
+			humanize.Comma(int64(max(requests, report.Counts.Stopped()))), humanize.Comma(int64(len(stopped))), count(report.Callers.Total, "caller")),
 		fmt.Sprintf("Callers far above the rest, or who mostly fail, are set aside as abusers. A limit is %d times the peak that holds %g%% of the others' requests "+
 			"(%d times with under %d callers), rounded up.", headroom, 100*(1-spill), wideHeadroom, manyCallers))
 	if !o.Enforce {

@@ -263,3 +263,18 @@ limits:
 
 	assert.Contains(t, suggested(t, log(""), options), "Kept as it was: the traffic has no usage")
 }
+
+func TestEnforcingMakesNoQuotaOfAMeterAndNamesADomainInShadow(t *testing.T) {
+	t.Parallel()
+	log := weblog.Text(people(1, 100), weblog.Script(seeded(1), weblog.Request{At: monday, Caller: firstScript, Method: "GET", Path: "/", Status: 200}, 10, 5*time.Minute))
+	const meter = "{name: billing, by: [ip], limit: 1000000, per: 1h, shadow: true, usage: true}"
+	enforce := func(rest string) string {
+		options := resizing("domain: edge\nlimits:\n  - {name: hourly, by: [ip], limit: 1, per: 1h}\n" + rest)
+		options.Enforce = true
+		return suggested(t, log, options)
+	}
+	assert.Contains(t, enforce("  - "+meter), meter)
+	text := enforce("shadow: true")
+	assert.Contains(t, text, "WARNING: A domain has shadow: true")
+	assert.Regexp(t, `from[\s#~]+1[\s#~]+of[\s#~]+101`, text)
+}
