@@ -212,6 +212,15 @@ func TestWhatAPersonSeesInChromium(t *testing.T) {
 		assertFitsAPhone(tab, t, "no-scripts")
 	})
 
+	t.Run("it shows that it is working", func(t *testing.T) {
+		shop := startExampleShop(t, ladderLimit("hard", "by: [ip]", "{challenge: {difficulty: 32}}"))
+		shop.spend(t, testenv.Request{})
+		visit(ctx, t, shop.URL, "This is automatic")
+		assert.NotContains(t, evaluate[string](ctx, t, "document.body.innerText"), "again")
+		assertFitsAPhone(ctx, t, "checking")
+		require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("about:blank")))
+	})
+
 	t.Run("a refused form can be sent when the wait is over", func(t *testing.T) {
 		shop := startExampleShop(t, "  - {name: logins, when: {action: login}, by: [target], limit: 1, per: 1h, algorithm: sliding_log, hidden: true}")
 		shop.spend(t, postForm("/login", "user=ann"))

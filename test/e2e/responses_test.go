@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,13 +51,13 @@ limits:
 				return next(request)
 			}))
 		_, err := client.Chat.Completions.New(t.Context(), openai.ChatCompletionNewParams{Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Hello")}})
-		var refusal *openai.Error
-		require.ErrorAs(t, err, &refusal, team)
-		assert.Equal(t, http.StatusTooManyRequests, refusal.StatusCode)
-		assert.Equal(t, want.code, refusal.Code, team)
-		assert.NotEmpty(t, refusal.Message)
-		assert.Regexp(t, want.wait, refusal.JSON.ExtraFields["retry_after"].Raw(), team)
-		assert.Equal(t, want.limit, refusal.JSON.ExtraFields["limit"].Raw(), team)
+		var refused *openai.Error
+		require.ErrorAs(t, err, &refused, team)
+		assert.Equal(t, http.StatusTooManyRequests, refused.StatusCode)
+		assert.Equal(t, want.code, refused.Code, team)
+		assert.NotEmpty(t, refused.Message)
+		assert.Regexp(t, want.wait, refused.JSON.ExtraFields["retry_after"].Raw(), team)
+		assert.Equal(t, want.limit, refused.JSON.ExtraFields["limit"].Raw(), team)
 		assert.Equal(t, want.attempts, attempts, team)
 	}
 }
@@ -89,6 +92,8 @@ limits: []`, longest)
 	assert.Equal(t, "text/html; charset=utf-8", page.Header.Get("Content-Type"))
 	assert.Contains(t, page.Body, "in 5 seconds")
 	assert.Contains(t, page.Body, "100% &lt;b&gt;%REQ(cookie)%")
+	script := sha256.Sum256([]byte(regexp.MustCompile(`(?s)<script>(.*)</script>`).FindStringSubmatch(page.Body)[1]))
+	assert.Contains(t, page.Header.Get("Content-Security-Policy"), base64.StdEncoding.EncodeToString(script[:]), "the script comes through YAML unchanged")
 
 	subdomain := strings.Replace(longest, "*", "a", 1)
 	for origin, reader := range map[string]string{"https://app.test": "https://app.test", subdomain: subdomain, "https://other.test": ""} {

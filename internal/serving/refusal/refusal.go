@@ -98,7 +98,7 @@ func writeJSON(out *rls.Response, a answer, form string) {
 	if _, fields, found := strings.Cut(form, `"error":"challenge"`); found {
 		out.Body = appendAll(b, "}", fields)
 	} else {
-		out.Body = append(b, "}}"...)
+		out.Body = appendAll(b, "}}")
 	}
 }
 

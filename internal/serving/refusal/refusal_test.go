@@ -35,7 +35,6 @@ const (
 
 type site struct {
 	t         require.TestingT
-	clock     *storetest.Clock
 	engine    *engine.Engine
 	responder *Responder
 }
@@ -47,7 +46,7 @@ func startSite(t require.TestingT, rules string) *site {
 	secrets, err := challenge.NewSecrets(challenge.SecretOptions{Given: strings.Repeat("s", 32), Clock: clock.Now})
 	require.NoError(t, err)
 	gate := challenge.NewGate(secrets)
-	s := &site{t, clock, engine.New(engine.Options{Store: memory.New(memory.Options{Clock: clock.Now}), Passes: gate}), New(gate)}
+	s := &site{t, engine.New(engine.Options{Store: memory.New(memory.Options{Clock: clock.Now}), Passes: gate}), New(gate)}
 	s.engine.SetPolicy(compiled)
 	return s
 }
@@ -304,18 +303,21 @@ func TestThePageIsInTheVisitorsLanguage(t *testing.T) {
 
 func TestTheOperatorsWordsStayText(t *testing.T) {
 	pieces := []string{"<", ">", "&", `"`, "'", "</title>", "</noscript>", "<script>", "<!--", "&amp;", "{{", "%s", "é", "مرحبا"}
+	sites := []*site{startSite(t, refusing+"responses: {pages: {en: {help: x}}}"), startSite(t, challenging+"responses: {pages: {en: {help: x}}}")}
 	rapid.Check(t, func(t *rapid.T) {
 		words := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6).Draw(t, "words"), "")
-		texts := map[string]string{}
-		for text := range policy.Texts {
-			texts[text.String()] = words
+		s := sites[rapid.IntRange(0, 1).Draw(t, "site")]
+		d := s.firstStopped("account=a", "method=POST", browser)
+		pageWith := func(words string) string {
+			wording := d.Domain.Responses.Wordings[0]
+			for text := range policy.Texts {
+				wording.Texts[text] = words
+			}
+			wording.Texts[policy.TextComeBack] = words + policy.WhenPlaceholder + words
+			_, page := s.respond(d)
+			return page
 		}
-		texts["come_back"] = words + "{when}" + words
-		encoded, err := json.Marshal(texts)
-		require.NoError(t, err)
-		rules := rapid.SampledFrom([]string{refusing, challenging}).Draw(t, "rules")
-		_, plain := startSite(t, rules+"responses: {pages: {en: {help: x}}}").stopped("account=a", "method=POST", browser)
-		_, page := startSite(t, rules+"responses: {pages: {en: "+string(encoded)+"}}").stopped("account=a", "method=POST", browser)
+		plain, page := pageWith("x"), pageWith(words)
 		assert.Equal(t, strings.Count(plain, "<"), strings.Count(page, "<"))
 		assert.Equal(t, strings.ReplaceAll("_|_|_|_in 10 minutes_|_|", "_", words), shownText(t, page))
 	})
