@@ -39,9 +39,9 @@ limits:
 // proxy fills in testdata/proxy.yaml.tmpl, a listener such as a control plane makes, with the patches of a format.
 type proxy struct {
 	// Filters go before the router.
-	Filters, Clusters []string
-	AccessLog         string
-	Buffer            int64
+	Filters, Clusters  []string
+	AccessLog, Replies string
+	Buffer             int64
 	// Gateway is false for a sidecar, which believes X-Forwarded-For.
 	Gateway bool
 	// Payload is where the control plane's JWT filter leaves a token's claims.
@@ -64,7 +64,7 @@ func istioProxy(t *testing.T, text string) proxy {
 			require.Equal(t, routerName, patch.Get("match.listener.filterChain.filter.subFilter.name").Str)
 			p.Filters = append(p.Filters, value.Raw)
 		case "NETWORK_FILTER MERGE":
-			p.AccessLog = value.Get("typed_config.access_log.0").Raw
+			p.AccessLog, p.Replies = value.Get("typed_config.access_log.0").Raw, value.Get("typed_config.local_reply_config").Raw
 		case "LISTENER MERGE":
 			p.Buffer = value.Get("per_connection_buffer_limit_bytes").Int()
 		case "CLUSTER ADD":
@@ -89,6 +89,8 @@ func envoyGatewayProxy(t *testing.T, text, listener string) proxy {
 			case patch.Get("name").Str != listener, strings.HasPrefix(path, "/http2_protocol_options/"):
 			case path == "/access_log/-":
 				p.AccessLog = value.Raw
+			case path == "/local_reply_config":
+				p.Replies = value.Raw
 			case path == "/per_connection_buffer_limit_bytes":
 				p.Buffer = value.Int()
 			default:

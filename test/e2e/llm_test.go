@@ -236,7 +236,7 @@ func TestAModelGatewayKeepsEachTeamToItsBudget(t *testing.T) {
 }
 
 func TestASlotThatNobodyEndsExpires(t *testing.T) {
-	gateway := startModelGateway(t, append([]string{"concurrent: 20", "concurrent: 2\n    hold_for: 3s"}, longWindows...)...)
+	gateway := startModelGateway(t, append([]string{"concurrent: 20", "concurrent: 2\n    hold_for: 2s"}, longWindows...)...)
 	team := gateway.newTeam(t)
 	freed := func() bool {
 		slots, _ := team.used()
