@@ -40,6 +40,8 @@ limits:
     by: [customer]
     limit: 10000
     per: month
+    # For billing, see: weir ctl usage --help. It stores each customer as sent, so an API key too where there is no org.
+    usage: true
     scale: *plans
 
   # Envoy does not check keys, so this bounds a caller who makes them up.

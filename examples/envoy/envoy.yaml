@@ -905,6 +905,8 @@ static_resources:
                           limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:limit)%"
                           method: "%REQ(:METHOD)%"
                           path: "%PATH(NQ)%"
+                          shadow_limit: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:shadow_limit)%"
+                          shadow_verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:shadow_verdict)%"
                           status: "%RESPONSE_CODE%"
                           time: "%START_TIME%"
                           verdict: "%DYNAMIC_METADATA(envoy.filters.http.ratelimit:verdict)%"

@@ -24,8 +24,9 @@ func (g *generator) accessLog() *accesslogv3.AccessLog {
 		"status":      "%RESPONSE_CODE%",
 		"flags":       "%RESPONSE_FLAGS%",
 		"duration_ms": "%DURATION%",
-		"verdict":     "%DYNAMIC_METADATA(" + answerNamespace + ":verdict)%",
-		"limit":       "%DYNAMIC_METADATA(" + answerNamespace + ":limit)%",
+	}
+	for _, key := range []string{"verdict", "limit", "shadow_verdict", "shadow_limit"} {
+		formats[key] = "%DYNAMIC_METADATA(" + answerNamespace + ":" + key + ")%"
 	}
 	if g.findsClient() {
 		formats["client"] = metadataFormat(g.domain.AttrName(policy.RemoteAddress))
