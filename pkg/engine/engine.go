@@ -183,6 +183,10 @@ func (e *Engine) answer(ctx context.Context, d *Decision, charge bool, bannedFor
 	case settles:
 		d.Err = e.settle(ctx, d)
 	case bannedFor > 0 && d.bannable():
+		if !charge && d.needsStore {
+			// Whoever inspects a banned caller still wants the counters.
+			d.Err = e.ask(ctx, d, false)
+		}
 		d.refuseOutright(ReasonBanned)
 		d.RetryAfter = bannedFor
 	case d.needsStore:

@@ -14,6 +14,11 @@ import (
 // newValue stands for one that a distinct count does not hold yet.
 const newValue = "(new)"
 
+// lacks reports whether a call is without an attribute that its proxy could have sent.
+func lacks(d *engine.Decision, attr policy.Attr) bool {
+	return d.Attributes().Value(attr) == "" && !slices.Contains(d.Domain.SignalAttrs(), attr)
+}
+
 // strictCall makes up the attributes that a call lacks for a limit to apply, at its highest cost and lowest scale.
 func strictCall(d *engine.Decision, limit *policy.Limit) (assuming Attributes) {
 	// A reload between two steps of a look-up numbers the attributes anew.
@@ -21,7 +26,7 @@ func strictCall(d *engine.Decision, limit *policy.Limit) (assuming Attributes) {
 		return nil
 	}
 	assume := func(attr policy.Attr, value string) {
-		if d.Attributes().Value(attr) != "" {
+		if !lacks(d, attr) {
 			return
 		}
 		for !isSent(d.Domain, attr) {
@@ -65,7 +70,7 @@ func (a *API) absent(s *selection, d *engine.Decision) []Assumption {
 	}
 	note := func(attr policy.Attr, of string, unchecked bool) {
 		sources := sourceNames(s.domain, attr)
-		if d.Attributes().Value(attr) != "" || slices.ContainsFunc(sources, s.Attributes.has) {
+		if !lacks(d, attr) || slices.ContainsFunc(sources, s.Attributes.has) {
 			return
 		}
 		name := strings.Join(sources, " or ")

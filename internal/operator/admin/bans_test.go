@@ -39,6 +39,7 @@ func TestABanIsOneThingAndCoversEveryAction(t *testing.T) {
 	found := r.lookUp(`{"ip": "2001:db8::9"}`)
 	require.Equal(t, []string{"refuse", "ban"}, []string{found.Verdict, found.Reason})
 	require.Len(t, found.Bans, 1)
+	require.NotEmpty(t, found.Counters)
 
 	require.Len(t, r.change("/v1/bans/remove", address), 1)
 	require.Equal(t, 5, admitted("2001:db8::7"))

@@ -1,66 +1,23 @@
 package admin_test
 
 import (
-	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/testenv"
 	"github.com/weir-rls/weir/internal/testenv/browser"
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/policy"
+	"github.com/weir-rls/weir/pkg/store"
 )
-
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
-}
-
-func evaluate[T any](b tab, script string) T {
-	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
-	require.NoError(b.t, err)
-	return value
-}
-
-// shows waits until an element is visible and has a text.
-func (b tab) shows(selector, text string) {
-	b.t.Helper()
-	script := fmt.Sprintf(`new Promise((done) => setTimeout(() => {
-		const found = document.querySelector(%q);
-		done(found?.checkVisibility() ? found.innerText : "");
-	}, 20))`, selector)
-	for shown := ""; !strings.Contains(shown, text); {
-		var err error
-		previous := shown
-		shown, err = chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
-		require.NoError(b.t, err, "waiting for %q in %s, which showed %q", text, selector, previous)
-	}
-}
-
-func (b tab) enter(selector, text string) {
-	b.t.Helper()
-	evaluate[string](b, fmt.Sprintf("document.querySelector(%q).value = %q", selector, text))
-	b.do(chromedp.Click(selector + " ~ button"))
-}
-
-func (b tab) prefer(scheme string) {
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-	require.NoError(b.t, err)
-}
 
 func listen(t *testing.T, handler http.Handler) *httptest.Server {
 	server := httptest.NewServer(handler)
@@ -86,7 +43,6 @@ func TestThePageInABrowser(t *testing.T) {
 		b.enter("#token", "wrong")
 		b.shows("#token-refused", "refused")
 		b.enter("#token", "s3cret")
-		b.shows("#scope", "one replica only: weir-0")
 		b.shows("#health", "Memory store healthy")
 		b.shows("#limit-grid", "40% refused")
 		b.shows("#signal-list", "load")
@@ -97,14 +53,18 @@ func TestThePageInABrowser(t *testing.T) {
 		b.shows("#inspection", "because of budget")
 		b.do(chromedp.Click("#lookup-form button"))
 		b.shows("#inspection", "3 of 3")
-		evaluate[bool](b, `!document.querySelector("#inspection tbody button").click()`)
-		b.shows("#inspection", "Reset 1 counter.")
+		b.press("#counters tr", "budget", "Reset")
+		b.shows("#change-preview", "from 3 used to 0")
+		b.press("#change", "", "Reset")
+		b.shows("#done", "Reset.")
 		require.Equal(t, 3, r.admitted(3, "account", name))
 		require.Zero(t, evaluate[int](b, `document.querySelectorAll("main img").length`))
 		require.True(t, evaluate[bool](b, `performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`))
 
 		b.enter("#attributes", "ada")
 		b.shows("#inspection", "not of the form key=value")
+		b.enter("#attributes", `account="\q"`)
+		b.shows("#inspection", `“account="\q"” is not of the form`)
 
 		const background = "getComputedStyle(document.body).backgroundColor"
 		b.prefer("light")
@@ -114,8 +74,37 @@ func TestThePageInABrowser(t *testing.T) {
 
 		require.Error(t, r.load("domain: ["))
 		b.shows("#trouble", "policy was rejected")
-		port.Close()
-		b.shows("#trouble", "does not answer")
+	})
+
+	t.Run("another replica's troubles are told apart", func(t *testing.T) {
+		r, b := newRig(t, testenv.ReadFile(t, "configs/policies/edge.yaml")), tab{t, ctx}
+		other, port := r.sibling(), listen(t, r.Handler())
+		r.Fleet.Sum(t.Context())
+		require.Error(t, other.Engine.Decide(t.Context(), &policy.Call{}, new(engine.Decision)))
+		other.Live.Tick()
+		for problem, label := range map[store.Problem]string{
+			store.Rejected: "Redis refuses Weir", store.Unreachable: "Redis out of reach", store.Slow: "Redis slow", store.Evicting: "Redis evicting",
+		} {
+			other.Store = troubledStore{r.Store, problem}
+			r.clock.Advance(live.Step)
+			require.NoError(t, other.Fleet.Report(t.Context()))
+			b.do(chromedp.Navigate(port.URL))
+			b.shows("#replicas", label)
+			b.shows("#trouble", "Redis is "+string(problem)+" (on weir-1).")
+		}
+		b.shows("#rates", "Failed")
+
+		require.NoError(t, other.load(shop))
+		r.clock.Advance(live.Step)
+		require.NoError(t, other.Fleet.Report(t.Context()))
+		b.do(chromedp.Navigate(port.URL))
+		b.shows("#health", "2 policies")
+		b.shows("#replicas", other.Engine.Policy().Hash[:8])
+		r.clock.Advance(10 * time.Second)
+		b.do(chromedp.Navigate(port.URL))
+		b.shows("#health", "1 of 2 replicas heard")
+		b.shows("#trouble", "lack the latest calls of weir-1")
+		b.photograph("silent", false)
 	})
 
 	t.Run("a page elsewhere cannot drive the port", func(t *testing.T) {

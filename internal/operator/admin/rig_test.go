@@ -30,6 +30,7 @@ import (
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/policy/compile"
+	"github.com/weir-rls/weir/pkg/store"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -55,8 +56,17 @@ type rig struct {
 }
 
 func newRig(t *testing.T, text string) *rig {
-	r := &rig{t: t, clock: storetest.NewClock()}
-	quiet, counters := slog.New(slog.DiscardHandler), memory.New(memory.Options{Clock: r.clock.Now})
+	clock := storetest.NewClock()
+	return newReplica(t, "weir-0", text, clock, memory.New(memory.Options{Clock: clock.Now}))
+}
+
+// sibling is another replica with the same store and policy.
+func (r *rig) sibling() *rig {
+	return newReplica(r.t, "weir-1", string(r.Engine.Policy().Files[0].Data), r.clock, r.Store)
+}
+
+func newReplica(t *testing.T, name, text string, clock *storetest.Clock, counters store.Store) *rig {
+	r, quiet := &rig{t: t, clock: clock}, slog.New(slog.DiscardHandler)
 	secrets, err := challenge.NewSecrets(challenge.SecretOptions{Records: counters, Clock: r.clock.Now, Log: quiet})
 	require.NoError(t, err)
 	r.API = &admin.API{
@@ -71,7 +81,7 @@ func newRig(t *testing.T, text string) *rig {
 		AuditFile: slog.NewJSONHandler(&r.auditFile, nil),
 	}
 	r.Ladder = overrides.NewLadderList(counters, r.Overrides)
-	r.Fleet, err = fleet.New(fleet.Options{Records: counters, Source: r.API, Name: "weir-0", Now: r.Overrides.Now})
+	r.Fleet, err = fleet.New(fleet.Options{Records: counters, Source: r.API, Name: name, Now: r.Overrides.Now})
 	require.NoError(t, err)
 	r.Engine = engine.New(engine.Options{Store: counters, Signals: r.Signals, Passes: r.Gate, Overrides: r.Overrides, Observers: []engine.Observer{r.History, r.Usage, r.Live, r.Ladder}})
 	r.Policies.Subscribe(r.Engine.SetPolicy)

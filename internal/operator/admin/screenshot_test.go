@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -20,42 +19,41 @@ import (
 	"github.com/weir-rls/weir/internal/testenv/browser"
 )
 
-// TestScreenshots draws the page for the docs, with made-up traffic on the recommended policy.
+// TestScreenshots draws the page for the docs, with made-up traffic on two replicas of the recommended policy.
 func TestScreenshots(t *testing.T) {
-	dir := os.Getenv("WEIR_SCREENSHOTS")
-	if dir == "" {
+	if os.Getenv("WEIR_SCREENSHOTS") == "" {
 		t.Skip("set WEIR_SCREENSHOTS to a directory")
 	}
 	r := newRig(t, testenv.ReadFile(t, "configs/policies/edge.yaml"))
-	r.change("/v1/overrides", `{"overrides": [{"attributes": {"account": "partner-api"}, "limit": "account-budget", "quota": 6000}]}`)
+	replicas := []*rig{r, r.sibling()}
+	r.change("/v1/overrides", `{"overrides": [{"attributes": {"account": "partner-api"}, "limit": "account-budget", "quota": 6000, "note": "launch week"}]}`)
 	random := rand.New(rand.NewPCG(1, 2))
 	for tick := -10 * live.Points; tick < live.Points; tick++ {
 		calls := trafficAt(tick, random)
 		random.Shuffle(len(calls), func(i, j int) { calls[i], calls[j] = calls[j], calls[i] })
-		for _, call := range calls {
+		for i, call := range calls {
 			r.clock.Advance(live.Step / time.Duration(len(calls)))
-			r.decide(call...)
+			replicas[i%2].decide(call...)
 		}
-		r.Live.Tick()
+		for _, replica := range replicas {
+			replica.Live.Tick()
+			require.NoError(t, replica.History.Save(t.Context()))
+		}
 	}
 	ok[admin.Done](r, "/v1/load", `{"cpu": 0.62}`)
+	r.change("/v1/bans", `{"attributes": {"remote_address": "203.0.113.3"}, "for": "1d", "note": "password guessing"}`)
+	r.Fleet.Sum(t.Context())
+	require.NoError(t, replicas[1].Fleet.Report(t.Context()))
 
 	b := tab{t, browser.Start(t)}
-	b.do(chromedp.Navigate(listen(t, r.Handler()).URL))
-	b.shows("#most-refused", "account")
-	for _, shot := range []struct {
-		name, scheme, lookUp string
-		width, height        int64
-	}{{"live-page", "light", "", 1280, 970}, {"dark", "dark", "account=scraper-7", 1280, 1900}, {"narrow", "light", "account=scraper-7", 420, 1700}} {
-		b.do(chromedp.EmulateViewport(shot.width, shot.height))
-		if b.prefer(shot.scheme); shot.lookUp != "" {
-			b.enter("#attributes", shot.lookUp)
-			b.shows("#inspection", "Next call")
-		}
-		image, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, shot.name+".png"), image, 0o600))
-	}
+	b.do(chromedp.EmulateViewport(1280, 1500), chromedp.Navigate(listen(t, r.Handler()).URL))
+	b.prefer("light")
+	b.shows("#bans", "203.0.113.3")
+	b.enter("#attributes", "account=scraper-7 action=search")
+	b.shows("#inspection", "Next call")
+	b.photograph("live-page", false)
+	b.prefer("dark")
+	b.photograph("dark", true)
 }
 
 // trafficAt is a step of ordinary visitors, with two scrapers and a run of password guesses from tick zero on.

@@ -39,7 +39,13 @@ func inert(text string) string {
 	return text
 }
 
-func number(n float64) string { return strconv.FormatFloat(math.Round(n*1000)/1000, 'f', -1, 64) }
+// number keeps the millionths of an amount below one, which may be money.
+func number(n float64) string {
+	if n >= 1 {
+		n = math.Round(n*1000) / 1000
+	}
+	return strconv.FormatFloat(n, 'f', -1, 64)
+}
 
 func seconds(n int64) string { return (time.Duration(n) * time.Second).String() }
 

@@ -1,8 +1,8 @@
 // @ts-check
-/** @import {Series, Verdict} from "./api.js" */
+/** @import {Result, Series} from "./api.js" */
 
-/** @type {Verdict[]} */
-export const verdicts = ["allow", "delay", "challenge", "refuse"];
+/** @type {Result[]} */
+export const verdicts = ["allow", "delay", "challenge", "refuse", "failed"];
 
 /** The length of a full series. A shorter one is drawn up to the right edge. */
 export const points = 150;

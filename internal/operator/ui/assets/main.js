@@ -1,9 +1,13 @@
 // @ts-check
 /** @import {Policy, Status} from "./api.js" */
-import { ask, dropToken, keepToken, Unauthorized } from "./api.js";
-import { badge, byId, counted, el, exact, fill, signalTone, table } from "./dom.js";
-import { offerDomains } from "./lookup.js";
+import { ask, dropToken, explain, keepToken, Problem } from "./api.js";
+import { afterEachChange } from "./change.js";
+import { badge, byId, counted, el, fill, signalTone, table } from "./dom.js";
+import { refreshEntries } from "./entries.js";
+import { showHealth, showSilence, warn } from "./health.js";
+import { offerDomains, refreshLookUp } from "./lookup.js";
 import { showTraffic } from "./traffic.js";
+import { rate } from "./words.js";
 
 const refreshMs = 2000;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
@@ -12,25 +16,11 @@ const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
 /** The hash of the policy that is shown. @type {string | undefined} */
 let shownPolicy;
 
-/** @param {(string | false | undefined)[]} troubles */
-function warn(...troubles) {
-  const text = troubles.filter(Boolean).join("\n");
-  // Rewriting an alert would have it read aloud again.
-  if (byId("trouble").textContent !== text) fill("trouble", text);
-  byId("trouble").hidden = !text;
-}
+/** When Weir last answered. @type {Date | undefined} */
+let heard;
 
 /** @param {Status} status */
-function showStatus({ replica, store, policy, overrides, bans, signals }) {
-  fill("scope", "Traffic of one replica only: ", el("code", replica));
-  fill("health",
-    badge("neutral", `${counted(overrides, "override")} · ${counted(bans, "ban")}`),
-    badge(policy.last_error ? "refuse" : "neutral", `policy ${policy.hash.slice(0, 8) || "not loaded"}`),
-    badge(store.healthy ? "allow" : "refuse", `${store.kind === "redis" ? "Redis" : "Memory store"} ${store.healthy ? "healthy" : "out of reach"}`));
-  warn(
-    !store.healthy && `The store is out of reach, so limits follow on_store_failure. ${store.error ?? ""}`,
-    policy.last_error && `The latest policy was rejected, and the last good one stays in force:\n${policy.last_error}`);
-
+function showSignals({ signals }) {
   const rows = signals.map(({ domain, signal, of, value, available, detail }) => el("li",
     el("div.pair", el("span.clipped", el("b", signal), " ", of && el("code", of)), badge(signalTone(value), available ? value : "no data")),
     el("div.pair.quiet", el("span", detail), signals.some((other) => other.domain !== domain) && domain)));
@@ -44,35 +34,47 @@ function showPolicy({ hash, loaded_at, warnings, limits, files }) {
   offerDomains([...new Set(limits.map((limit) => limit.domain))].sort());
   fill("policy-loaded", loaded_at && el("span", el("code", hash), ` · loaded ${new Date(loaded_at).toLocaleString()}`));
   fill("policy-body",
-    table(["Domain", "Limit", "Key", "Quota", "Algorithm", "When over"], limits.slice(0, mostRows).map((limit) => [
-      limit.domain,
+    table(["Limit", "Domain", "Key", "Quota", "Algorithm", "When over"], limits.slice(0, mostRows).map((limit) => [
       el("span", limit.name, " ", limit.shadow && badge("neutral", "shadow")),
+      limit.domain,
       limit.key.length ? el("code", limit.key.join(", ")) : "everyone",
-      `${exact(limit.quota)} per ${limit.per}`,
+      rate(limit),
       limit.algorithm.replace("_", " "),
       limit.ladder.join(" → "),
     ])),
     limits.length > mostRows && el("p.quiet", `The files hold ${counted(limits.length - mostRows, "more limit")}.`),
-    ...warnings.map((warning) => el("p.toned.delay.fault", warning)),
+    ...warnings.map((warning) => el("p.notice.delay", warning)),
     ...files.map(({ name, text }) => el("details", el("summary", el("code", name)), el("pre", text))));
 }
 
 async function refresh() {
+  // A hidden tab asks nothing, so that the other replicas stop sending their figures.
+  if (document.hidden) return document.addEventListener("visibilitychange", refresh, { once: true });
   try {
     const [status, live] = await Promise.all([ask("status"), ask("live")]);
     if (status.policy.hash !== shownPolicy) showPolicy(await ask("policy"));
-    showStatus(status);
+    showHealth(status, live.missing);
+    showSignals(status);
     showTraffic(live);
+    heard = new Date();
     main.hidden = false;
+    main.classList.remove("stale");
+    await refreshDetails();
   } catch (error) {
-    if (error instanceof Unauthorized) return askForToken();
-    warn(`Weir does not answer, so what is shown is out of date. ${/** @type {Error} */ (error).message}`);
+    if (error instanceof Problem && error.status === 401) return askForToken();
+    showSilence(explain(error), heard);
+    main.classList.add("stale");
   }
   setTimeout(refresh, refreshMs);
 }
 
+const refreshDetails = () => Promise.all([refreshLookUp(), refreshEntries()]);
+afterEachChange(refreshDetails);
+
 function askForToken() {
   warn();
+  fill("health");
+  /** @type {HTMLDialogElement} */ (byId("change")).close();
   main.hidden = true;
   byId("token-refused").hidden = !dropToken();
   byId("sign-in").hidden = false;

@@ -1,11 +1,12 @@
 // @ts-check
-/** @import {Caller, LimitSeries, Live, Series, Verdict} from "./api.js" */
+/** @import {Caller, LimitSeries, Live, Result, Series} from "./api.js" */
 import { peak, points, roundUp, shape, stackedChart, sum, verdicts } from "./chart.js";
-import { byId, compact, el, fill, filled, percent } from "./dom.js";
+import { byId, compact, counted, el, fill, filled, keyed, percent } from "./dom.js";
 import { lookUp } from "./lookup.js";
+import { cause } from "./words.js";
 
-/** @type {Record<Verdict, string>} */
-const labels = { allow: "Allowed", delay: "Delayed", challenge: "Challenged", refuse: "Refused" };
+/** @type {Record<Result, string>} */
+const labels = { allow: "Allowed", delay: "Delayed", challenge: "Challenged", refuse: "Refused", failed: "Failed" };
 
 /** How many of the latest points make the current rate. */
 const recent = 5;
@@ -18,16 +19,22 @@ function rates(series, step, from, to) {
   });
 }
 
+/** The point of the chart that a mouse is on, or a finger is down on. */
+let cursor = -1;
+
 /** @param {Live} live */
 export function showTraffic(live) {
   const chart = byId("chart");
-  chart.onpointerleave = () => showTotals(live);
+  chart.onpointerleave = () => {
+    cursor = -1;
+    showTotals(live);
+  };
   chart.onpointermove = (event) => {
     const box = chart.getBoundingClientRect();
-    showTotals(live, Math.round(((event.clientX - box.left) / box.width) * (points - 1)));
+    cursor = Math.min(Math.round(((event.clientX - box.left) / box.width) * (points - 1)), points - 1);
+    showTotals(live);
   };
-  // What is being pointed at holds still.
-  if (!chart.matches(":hover")) showTotals(live);
+  showTotals(live);
 
   const partial = live.active_limits > live.limits.length;
   fill("limits-shown", partial ? `the ${live.limits.length} busiest of ${live.active_limits}` : "each limit’s own verdicts, 5 min");
@@ -36,14 +43,16 @@ export function showTraffic(live) {
   fill("limit-grid", ...cards, !cards.length && el("p.quiet", "No limit has applied to a call lately."));
   showCallers("most-refused", "refuse", live.most_refused);
   showCallers("heaviest", "allow", live.heaviest);
+  showCallers("would-stop", "challenge", live.would_stop);
+  byId("shadow").hidden = !live.would_stop.length;
 }
 
-/** @param {Live} live @param {number} [cursor] the point under the pointer */
-function showTotals({ verdicts: series, step_seconds: step }, cursor = -1) {
+/** @param {Live} live */
+function showTotals({ verdicts: series, step_seconds: step, replicas }) {
   const at = cursor - (points - series.allow.length);
   const shown = at >= 0 ? rates(series, step, at, at + 1) : rates(series, step, -recent);
-  fill("moment", at >= 0 ? `${(points - 1 - cursor) * step} s ago` : `calls a second, last ${recent * step} s`);
-  fill("rates", ...verdicts.map((verdict, i) =>
+  fill("moment", at >= 0 ? `${(points - 1 - cursor) * step} s ago` : `calls a second on ${counted(replicas, "replica")}, last ${recent * step} s`);
+  fill("rates", ...verdicts.map((verdict, i) => (verdict !== "failed" || sum(series.failed) > 0) &&
     el(`div.${verdict}`, el("dt", labels[verdict]), el("dd", compact(shown[i]), el("small", ` /s · ${percent(shown[i] / sum(shown) || 0)}`)))));
 
   const top = roundUp(Math.max(peak(series) / step, 2));
@@ -79,14 +88,14 @@ function limitCard({ domain, limit, shadow, verdicts: series }, step, withDomain
     stackedChart(series, peak(series), `Verdicts of ${limit}`));
 }
 
-/** @param {string} id @param {Verdict} tone @param {Caller[]} callers */
+/** @param {string} id @param {Result} tone @param {Caller[]} callers */
 function showCallers(id, tone, callers) {
-  if (byId(id).querySelector("button:hover, :focus-visible")) return;
   const rows = callers.map((caller) => {
-    const button = el(`button.pair.${tone}`, el("code.clipped", caller.name), el("span", compact(caller.calls)));
-    button.title = `${caller.name} in ${caller.domain}${caller.reason ? `, limited by ${caller.reason}` : ""}`;
+    const button = el(`button.pair.${tone}`,
+      el("code.clipped", caller.name), tone !== "allow" && el("span.quiet.clipped.reason", cause(caller.reason ?? "")), el("span", compact(caller.calls)));
+    button.title = `Look up ${caller.name} in ${caller.domain}`;
     button.onclick = () => lookUp(caller);
-    return el("li", filled(button, caller.calls / callers[0].calls));
+    return keyed(caller.id, el("li", filled(button, caller.calls / callers[0].calls)));
   });
   fill(id, ...rows, !rows.length && el("li.quiet", "Nobody."));
 }
