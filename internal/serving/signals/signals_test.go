@@ -51,12 +51,15 @@ func TestWithoutTheStoreSignalsAreNeutralAndCounted(t *testing.T) {
 	r.wait(30 * time.Second)
 	for _, known := range Compilable() {
 		name := known.Name
+		if name == "signed_in" {
+			continue // it reads nothing for such a call
+		}
 		before := r.unavailable(name)
 		assert.Equal(t, known.Values[0], r.send("account", "b")[name])
 		assert.Equal(t, before+1, r.unavailable(name), name)
 	}
 	assert.Subset(t, r.send("account", "a"), map[string]string{"reputation": "known", "prompt_risk": "probing"}, "a mark lasts its time")
-	assert.Equal(t, 5, testutil.CollectAndCount(r.replicas[0].Collector(), "weir_signal_unavailable_total"))
+	assert.Equal(t, len(Compilable()), testutil.CollectAndCount(r.replicas[0].Collector(), "weir_signal_unavailable_total"))
 	problems, err := testutil.CollectAndLint(r.replicas[0].Collector())
 	require.NoError(t, err)
 	assert.Empty(t, problems)
