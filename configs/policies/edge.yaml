@@ -45,7 +45,9 @@ attributes:
   phone_range: {range: phone}  # a country and four digits, as in "JM +1876"
   # good_bot: {networks: [{file: googlebot.json}, {file: bingbot.json}]}
 
-# allow: [{good_bot: true, action: page}]
+allow:
+  - {method: OPTIONS, action: [login, signup, sms]}  # a preflight, where Envoy's side is written by hand
+  # - {good_bot: true, action: page}
 
 # Each signal gives calls an attribute of its own name. docs/signals.md has the settings.
 signals:

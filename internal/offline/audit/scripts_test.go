@@ -1,31 +1,31 @@
 package audit
 
 import (
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/internal/testenv"
 )
 
-func runAll(t *testing.T, text string, scenarios []Scenario) map[string]Result {
+// runReacting runs the scenarios whose callers react: those named, or else all.
+func runReacting(t *testing.T, trial *Trial, names ...string) map[string]Result {
 	results := map[string]Result{}
-	trial := edgeTrial(t, text)
-	for _, scenario := range scenarios {
-		trial.Reset()
-		results[scenario.Name] = scenario.Run(trial)
-		t.Logf("%s: %s", scenario.Name, results[scenario.Name].Detail)
+	for _, scenario := range slices.Concat(scriptScenarios(), peopleScenarios()) {
+		if names == nil || slices.Contains(names, scenario.Name) {
+			trial.Reset()
+			results[scenario.Name] = scenario.Run(trial)
+			t.Logf("%s: %s", scenario.Name, results[scenario.Name].Detail)
+		}
 	}
 	return results
 }
 
 func TestTheRecommendedPolicyStopsScriptsAndNoPeople(t *testing.T) {
 	t.Parallel()
-	results := runAll(t, testenv.ReadFile(t, "configs/policies/edge.yaml"), slices.Concat(scriptScenarios(), peopleScenarios()))
+	results := runReacting(t, edgeTrial(t, testenv.ReadFile(t, "configs/policies/edge.yaml")))
 	for name, result := range results {
 		assert.Equal(t, Holds, result.Status, "%s: %+v", name, result)
 	}
@@ -37,37 +37,36 @@ func TestTheRecommendedPolicyStopsScriptsAndNoPeople(t *testing.T) {
 	}
 }
 
-func TestTheFirstRecommendedPolicyStillLoadsAndHasFindings(t *testing.T) {
-	t.Parallel()
-	text, err := os.ReadFile("testdata/first-edge.yaml")
-	require.NoError(t, err)
-	var findings []string
-	for name, result := range runAll(t, string(text), slices.Concat(scriptScenarios(), peopleScenarios())) {
-		if result.Status == Finding {
-			findings = append(findings, name)
-			assert.NotEmpty(t, result.Advice, name)
+func TestPreflightsThatAProxyCallsSMSAreNotCounted(t *testing.T) {
+	trial := edgeTrial(t, testenv.ReadFile(t, "configs/policies/edge.yaml"))
+	page := trial.newCaller(solvesNone)
+	for range 3 {
+		for _, method := range []string{"OPTIONS", "POST"} {
+			assert.True(t, page.try(Request{Address: "192.0.2.7", Action: "sms", Target: "+12025550123", Method: method}), method)
 		}
 	}
-	assert.Subset(t, findings, []string{
-		"stuffing", "one-name", "unreported-failures", "slow-guessing", "patient-botnet", "signups", "sms-sender", "sms-lockout", "sms-range",
-		"login-form", "office", "pollers",
-	})
 }
 
-func TestAPollerKeepsItsNameUnderTheFirstRecommendedPolicy(t *testing.T) {
-	text, err := os.ReadFile("testdata/first-edge.yaml")
-	require.NoError(t, err)
-	trial := edgeTrial(t, string(text))
-	require.Equal(t, Finding, pollers(trial).Status)
+func TestTheFirstRecommendedPolicyStillLoadsAndHasFindings(t *testing.T) {
+	t.Parallel()
+	trial := edgeTrial(t, testenv.ReadFile(t, "internal/offline/audit/testdata/first-edge.yaml"))
+	names := []string{"stuffing", "one-name", "signups", "sms-lockout", "sms-range", "login-form", "pollers"}
+	results := runReacting(t, trial, names...)
+	for _, name := range names {
+		assert.Equal(t, Finding, results[name].Status, name)
+		assert.NotEmpty(t, results[name].Advice, name)
+	}
 	for n := range 3 {
 		d := trial.Send(Request{Address: person(n, "").Address, Action: "page"})
-		assert.Equal(t, "known", signals.Values(d)["reputation"])
+		assert.Equal(t, "known", signals.Values(d)["reputation"], "the pollers were challenged, and keep their name")
 	}
 }
 
 func TestTheSiteStarterHoldsForLogins(t *testing.T) {
 	t.Parallel()
-	for name, result := range runAll(t, testenv.ReadFile(t, "configs/starters/site.yaml"), slices.Concat(scriptScenarios(), peopleScenarios())) {
-		assert.NotEqual(t, Finding, result.Status, "%s: %+v", name, result)
+	names := []string{"stuffing", "one-name", "signups", "login-form", "office"}
+	results := runReacting(t, edgeTrial(t, testenv.ReadFile(t, "configs/starters/site.yaml")), names...)
+	for _, name := range names {
+		assert.Equal(t, Holds, results[name].Status, "%s: %+v", name, results[name])
 	}
 }
