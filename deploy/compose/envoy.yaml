@@ -14,7 +14,57 @@ static_resources:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: edge
                 route_config:
-                  virtual_hosts: [{name: application, domains: ["*"], routes: [{match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}]}]
+                  virtual_hosts:
+                    - name: application
+                      domains: ["*"]
+                      routes:
+                        - # Requests in which the script would find nothing skip it.
+                          name: plain-page
+                          match:
+                            safe_regex: {regex: "/([\\w-][^%;\\\\ ]*)?"}
+                            headers:
+                              - name: ":method"
+                                string_match: {prefix: OPTIONS, ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - name: ":path"
+                                string_match: {prefix: "/search", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - name: ":path"
+                                string_match: {prefix: "/login", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - name: ":path"
+                                string_match: {prefix: "/signup", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - name: ":path"
+                                string_match: {prefix: "/sign-up", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - name: ":path"
+                                string_match: {prefix: "/register", ignore_case: true}
+                                invert_match: true
+                                treat_missing_header_as_empty: true
+                              - {name: ":path", string_match: {prefix: "/sms", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
+                              - {name: ":path", string_match: {prefix: "/chat", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
+                              - {name: ":path", string_match: {prefix: "/v1", ignore_case: true}, invert_match: true, treat_missing_header_as_empty: true}
+                              - {name: authorization, present_match: true, invert_match: true}
+                              - {name: x-device-id, present_match: true, invert_match: true}
+                              - {name: cookie, string_match: {contains: weir_pass_}, invert_match: true, treat_missing_header_as_empty: true}
+                              - {name: x-envoy-fault-delay-request, present_match: true, invert_match: true}
+                              - {name: x-envoy-fault-delay-request-percentage, present_match: true, invert_match: true}
+                          route: {cluster: backend, timeout: 0s}
+                          metadata: {filter_metadata: {weir: {action: page}}}
+                          typed_per_filter_config:
+                            weir.read:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
+                            weir.wait_for_body:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
+                        - {match: {prefix: "/"}, route: {cluster: backend, timeout: 0s}}
                   request_headers_to_remove: [x-envoy-fault-delay-request, x-weir-flood]
                 http_filters:
                   - # Finds the action and the attributes. Only the table at its top comes from the policy.
@@ -841,7 +891,6 @@ static_resources:
                             - {remote_address: {}}
                             - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: device, metadata_key: {key: weir, path: [{key: device}]}, skip_if_absent: true}}
-                            - {metadata: {descriptor_key: cookie, metadata_key: {key: weir, path: [{key: cookie}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: target, metadata_key: {key: weir, path: [{key: target}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: browser, metadata_key: {key: weir, path: [{key: browser}]}, skip_if_absent: true}}
                             - {metadata: {descriptor_key: account, metadata_key: {key: weir, path: [{key: account.2}]}, skip_if_absent: true}}

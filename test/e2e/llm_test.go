@@ -90,15 +90,16 @@ func (c *team) stream(ctx context.Context, question openai.ChatCompletionNewPara
 	return stream.Err()
 }
 
-func refusal(err error) *http.Response {
+// refusalCode gives the code of a 429, or "".
+func refusalCode(err error) string {
 	if failure, answered := errors.AsType[*openai.Error](err); answered && failure.StatusCode == http.StatusTooManyRequests {
-		return failure.Response
+		return failure.Code
 	}
-	return nil
+	return ""
 }
 
 // fiftyAtOnce keeps every answer back until all have been admitted or refused. Every other request streams.
-func (c *team) fiftyAtOnce(maxTokens int64) (admitted int) {
+func (c *team) fiftyAtOnce(maxTokens int64, code string) (admitted int) {
 	var requests sync.WaitGroup
 	var refused atomic.Int64
 	for i := range 50 {
@@ -107,11 +108,9 @@ func (c *team) fiftyAtOnce(maxTokens int64) (admitted int) {
 			if i%2 == 1 {
 				send, question.StreamOptions.IncludeUsage = c.stream, openai.Bool(true)
 			}
-			if err := send(c.t.Context(), question); refusal(err) != nil {
+			if err := send(c.t.Context(), question); err != nil {
 				refused.Add(1)
-				assert.Equal(c.t, "2", refusal(err).Header.Get("Retry-After"), "only others' holds are in the way")
-			} else {
-				assert.NoError(c.t, err)
+				assert.Equal(c.t, code, refusalCode(err), err)
 			}
 		})
 	}
@@ -156,19 +155,19 @@ func TestAModelGatewayKeepsEachTeamToItsBudget(t *testing.T) {
 
 	t.Run("fifty at once spend no more than there is", func(t *testing.T) {
 		team := gateway.newTeam(t)
-		assert.Equal(t, 6, team.fiftyAtOnce(16000), "each may cost 16 cents of the dollar")
+		assert.Equal(t, 6, team.fiftyAtOnce(16000, "rate_limit_exceeded"), "each may cost 16 cents of the dollar")
 		assert.Equal(t, bill{87600, 867000}, gateway.models.billed())
 		assert.Equal(t, gateway.models.billed(), team.settled())
 
 		gateway.models.reset()
-		assert.Equal(t, 3, team.fiftyAtOnce(4000), "what the first did not use is there again")
+		assert.Equal(t, 3, team.fiftyAtOnce(4000, "rate_limit_exceeded"), "what the first did not use is there again")
 		assert.Equal(t, bill{87600 + gateway.models.billed().tokens, 867000 + gateway.models.billed().microdollars}, team.settled())
-		assert.NotNil(t, refusal(team.ask(t.Context(), question("gpt-4o", 4000))))
+		assert.Equal(t, "insufficient_quota", refusalCode(team.ask(t.Context(), question("gpt-4o", 4000))))
 	})
 
 	t.Run("fifty small ones are held to the slots", func(t *testing.T) {
 		team := gateway.newTeam(t)
-		assert.Equal(t, 20, team.fiftyAtOnce(100))
+		assert.Equal(t, 20, team.fiftyAtOnce(100, "concurrency_limit_exceeded"))
 		assert.Equal(t, gateway.models.billed(), team.settled())
 	})
 
@@ -216,7 +215,7 @@ func TestAModelGatewayKeepsEachTeamToItsBudget(t *testing.T) {
 
 	t.Run("what can never fit is refused", func(t *testing.T) {
 		team := gateway.newTeam(t)
-		require.NotNil(t, refusal(team.ask(t.Context(), question("gpt-4o", math.MaxInt64))))
+		require.Equal(t, "request_too_large", refusalCode(team.ask(t.Context(), question("gpt-4o", math.MaxInt64))))
 		assert.Zero(t, team.settled())
 	})
 

@@ -75,12 +75,14 @@ func TestTheExampleSendsItsAttributes(t *testing.T) {
 		tap.call(t, testenv.Request{Path: "/sms"})
 		assert.Equal(t, anonymousPage+" device=d1", tap.tuple(t, testenv.Request{Header: http.Header{"X-Device-Id": {"d1"}}}))
 		assert.Equal(t, anonymousPage+" cookie=weir_pass_1=b", tap.tuple(t, testenv.Request{Header: http.Header{"Cookie": {"a=b", "weir_pass_1=b"}}}))
+		require.Contains(t, testenv.ReadFile(t, testenv.EdgeConfig), "name: plain-page", "other pages skip the script")
+		assert.Equal(t, []string{"preflight"}, tap.values(t, testenv.Request{Method: http.MethodOptions}, policy.ActionKey))
 		tap.call(t, testenv.Request{Header: http.Header{"X-Envoy-Fault-Delay-Request": {"0"}}})
 		var actions []string
-		for _, entry := range tap.edge.AccessLog(t, 5) {
+		for _, entry := range tap.edge.AccessLog(t, 6) {
 			actions = append(actions, entry.Action)
 		}
-		assert.Equal(t, []string{"page", "sms", "page", "page", "page"}, actions)
+		assert.Equal(t, []string{"page", "sms", "page", "page", "preflight", "page"}, actions)
 	})
 
 	t.Run("a client cannot choose its address", func(t *testing.T) {

@@ -52,7 +52,7 @@ func (g *generator) nothingToRead() (tests []*routev3.HeaderMatcher, known bool)
 		test := hasHeader(header)
 		if text != "" {
 			match := &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Contains{Contains: text}}
-			if header == ":path" {
+			if header == ":path" || header == ":method" {
 				match = &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Prefix{Prefix: text}, IgnoreCase: true}
 			}
 			test.HeaderMatchSpecifier, test.TreatMissingHeaderAsEmpty = &routev3.HeaderMatcher_StringMatch{StringMatch: match}, true
@@ -60,8 +60,13 @@ func (g *generator) nothingToRead() (tests []*routev3.HeaderMatcher, known bool)
 		test.InvertMatch, tests = true, append(tests, test)
 	}
 	for _, action := range g.proxy.Actions {
-		if action.Paths == nil {
+		if action.Paths == nil && action.Methods == nil {
 			return nil, false
+		}
+		if action.Paths == nil {
+			for _, method := range action.Methods {
+				lacks(":method", method)
+			}
 		}
 		for _, path := range action.Paths {
 			start, _, _ := strings.Cut(strings.Join(path.Segments[:min(1, len(path.Segments))], ""), "*")
