@@ -25,6 +25,8 @@ func TestScreenshots(t *testing.T) {
 		t.Skip("set WEIR_SCREENSHOTS to a directory")
 	}
 	r := newRig(t, testenv.ReadFile(t, "configs/policies/edge.yaml"))
+	r.Store = troubledStore{Store: r.Store}
+	r.clock.Advance(time.Since(r.clock.Now()) - 11*live.Points*live.Step)
 	replicas := []*rig{r, r.sibling()}
 	r.change("/v1/overrides", `{"overrides": [{"attributes": {"account": "partner-api"}, "limit": "account-budget", "quota": 6000, "note": "launch week"}]}`)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -46,7 +48,7 @@ func TestScreenshots(t *testing.T) {
 	require.NoError(t, replicas[1].Fleet.Report(t.Context()))
 
 	b := tab{t, browser.Start(t)}
-	b.do(chromedp.EmulateViewport(1280, 1500), chromedp.Navigate(listen(t, r.Handler()).URL))
+	b.do(chromedp.EmulateViewport(1280, 1680), chromedp.Navigate(listen(t, r.Handler()).URL))
 	b.prefer("light")
 	b.shows("#bans", "203.0.113.3")
 	b.enter("#attributes", "account=scraper-7 action=search")

@@ -97,11 +97,12 @@ func (l *LadderList) note(d *engine.Decision, o *engine.Outcome, until algorithm
 func (l *LadderList) Run(ctx context.Context, log *slog.Logger) {
 	failures := outage.NewLog(log, "cannot list the ladder's new bans, which hold all the same", "")
 	for range periodic.Ticks(ctx, 2*time.Second) {
-		failures.Note(l.save(ctx))
+		failures.Note(l.Save(ctx))
 	}
 }
 
-func (l *LadderList) save(ctx context.Context) error {
+// Save adds the new bans to the stored list.
+func (l *LadderList) Save(ctx context.Context) error {
 	l.mu.Lock()
 	fresh := maps.Clone(l.unsaved)
 	l.mu.Unlock()

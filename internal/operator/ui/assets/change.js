@@ -147,7 +147,7 @@ export const reset = (target, counters) => action(target.limit ? "Reset" : "Rese
   send: (_, dry_run) => ask("reset", { ...target, dry_run }),
   describe: (entry) => {
     const counter = counters.find(({ id }) => id === entry.id);
-    return [el("b", entry.limit), " of ", key(entry), counter ? ` will go from ${exact(counter.used)} used to 0.` : " will start from 0."];
+    return [el("b", entry.limit), " of ", key(entry), counter?.used ? ` will go from ${exact(counter.used)} used to 0.` : " will be at 0."];
   },
 }));
 

@@ -41,8 +41,8 @@ export function showHealth({ replicas, store, policy, drift = [] }, missing) {
     missing.length > 0 && `The charts and lists lack the latest calls of ${missing.join(", ")}.`,
     hashes.size > 1 && "The replicas do not all have the same policy. That is usual for a minute after a change.",
     policy.last_error ? `The latest policy was rejected, and the last good one stays in force:\n${policy.last_error}`
-      : rejecting.length > 0 && `The latest policy was rejected by ${names(rejecting)}, whose log says why.`,
-    ...drift.map(({ domain, message }) => `In ${domain}, ${message}.`));
+      : rejecting.length > 0 && `The latest policy was rejected by ${names(rejecting)}, whose log says why.`);
+  fill("drift", ...drift.map(({ domain, message }) => el("p.notice.delay", `In ${domain}, ${message}.`)));
   fill("replicas", ...replicas.map(replicaRow));
 }
 

@@ -90,7 +90,7 @@ function countersTable(who, shown, counters) {
 function historyView({ entries, gaps }) {
   /** @param {History["entries"]} stops */
   const rows = (stops) => table(["When", "Verdict", "Limit", "Calls", "Used", "Signals"], stops.map((stop) => [
-    stop.first === stop.last ? moment(stop.last) : `${moment(stop.first)} to ${moment(stop.last)}`,
+    stop.first === stop.last ? moment(stop.last) : `${moment(stop.first)} to ${new Date(stop.last).toLocaleTimeString()}`,
     verdictOf(stop),
     el("div", cause(stop.limit), el("div.quiet", [
       stop.shared && `any caller with this ${stop.of.key}`, stop.banned_until && `until ${moment(stop.banned_until)}`, stop.degraded && "decided without Redis",
