@@ -174,3 +174,13 @@ func TestResettingACallerKeepsTheVictimsCounter(t *testing.T) {
 	require.Equal(t, []string{"network", "sms"}, []string{changes.Kept[0].Limit, changes.Kept[1].Limit})
 	require.Equal(t, []float64{0, 1}, []float64{r.counter("budget", `{"account": "mallory"}`).Used, r.counter("sms", `{"target": "555"}`).Used})
 }
+
+func TestAFirstOfIsTheCallersOwnOnlyWhereItNamesTheCaller(t *testing.T) {
+	r := newRig(t, `
+domain: shop
+attributes: {sender: {first_of: [account, subnet]}}
+limits: [{name: sms, by: [sender], limit: 1, per: 1h}, {name: pages, by: [ip], limit: 1, per: 1h}]
+`)
+	require.Equal(t, []string{"sms"}, r.change("/v1/reset", `{"attributes": {"account": "ada"}}`))
+	require.Equal(t, []string{"pages"}, r.change("/v1/reset", `{"attributes": {"remote_address": "192.0.2.1"}}`))
+}

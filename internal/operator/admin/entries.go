@@ -86,7 +86,7 @@ func (s *selection) edits(kind overrides.Kind) []edit {
 		if kind == overrides.Ban {
 			detail.By = keyNames(m.Limit)
 		}
-		edits[i] = edit{Entry: overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, key: s.keyOf(m), shared: !isPersonal(m.Limit)}
+		edits[i] = edit{Entry: overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, key: s.keyOf(m), shared: !isPersonal(m.Limit, &s.matcher.Attributes)}
 	}
 	return edits
 }

@@ -119,7 +119,7 @@ func (a *API) counterOf(d *engine.Decision, o *engine.Outcome) Counter {
 		return nil
 	}
 	return Counter{
-		ID: hexOf(o.ID), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Shared: !isPersonal(o.Limit), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
+		ID: hexOf(o.ID), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Shared: !isPersonal(o.Limit, d.Attributes()), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
 		Quota: o.Quota.Float(), Per: o.Limit.Rule.Window.String(), Concurrent: o.Limit.Concurrent(), Capacity: o.Capacity.Float(),
 		Used: o.Used.Float(), Held: o.Held.Float(), Remaining: o.Remaining.Float(),
 		ResetSeconds: o.Reset.Seconds(), BannedSeconds: o.BannedFor.Seconds(), Override: stored(overrides.Quota), Ban: stored(overrides.Ban),

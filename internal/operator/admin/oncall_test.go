@@ -57,7 +57,7 @@ func TestOnCallWithTwoReplicas(t *testing.T) {
 	require.True(t, evaluate[bool](b, `document.querySelector("#change").open && !document.querySelector("#change-form").checkValidity()`), "a shared counter needs a second word")
 	b.do(chromedp.Click("#change-shared"))
 	b.press("#change", "", "Reset")
-	b.shows("#done", "Reset.")
+	b.shows("#done", "Reset account=")
 	require.Contains(t, watched.Output(), `action=reset operator="live page"`)
 
 	// An override of the shadow limit, by keyboard, makes it show whom it would stop.

@@ -56,7 +56,7 @@ func TestThePageInABrowser(t *testing.T) {
 		b.press("#counters tr", "budget", "Reset")
 		b.shows("#change-preview", "from 3 used to 0")
 		b.press("#change", "", "Reset")
-		b.shows("#done", "Reset.")
+		b.shows("#done", "Reset account=")
 		require.Equal(t, 3, r.admitted(3, "account", name))
 		require.Zero(t, evaluate[int](b, `document.querySelectorAll("main img").length`))
 		require.True(t, evaluate[bool](b, `performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`))

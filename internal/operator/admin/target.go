@@ -127,13 +127,13 @@ func (s *selection) narrow(m policy.Match) bool {
 		return !slices.ContainsFunc(m.Limit.Tree.Node.Lineage(), func(n *policy.Node) bool { return n.ShareThreshold })
 	}
 	names := keyNames(m.Limit)
-	return m.Limit.Personal() || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
+	return isPersonal(m.Limit, &s.matcher.Attributes) || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
 }
 
-// isPersonal reports whether each of a limit's counters is one caller's.
-func isPersonal(limit *policy.Limit) bool {
+// isPersonal reports whether a call's counter of a limit is one caller's. A first_of may be so for one call and not another.
+func isPersonal(limit *policy.Limit, attributes *policy.Attributes) bool {
 	if limit.Tree == nil {
-		return limit.Personal()
+		return limit.Personal() || slices.ContainsFunc(limit.By, func(attr policy.Attr) bool { return slices.Contains(limit.Domain.Callers, attributes.Origin(attr)) })
 	}
 	return limit.Tree.Node != nil && slices.ContainsFunc(limit.Tree.Node.Lineage(), func(n *policy.Node) bool {
 		return !n.ShareThreshold && slices.Contains(policy.DefaultCallers(), n.Key)

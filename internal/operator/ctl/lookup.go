@@ -91,12 +91,21 @@ func nextText(in admin.Inspection) string {
 func assumedText(assumed admin.Assumption) string {
 	var effects []string
 	if assumed.Affects != nil {
-		effects = append(effects, "it has a say in "+strings.Join(assumed.Affects, ", "))
+		effects = append(effects, "it has a say in "+some(assumed.Affects))
 	}
 	if assumed.Unchecked != nil {
-		effects = append(effects, "not checked: "+strings.Join(assumed.Unchecked, ", "))
+		effects = append(effects, "not checked: "+some(assumed.Unchecked))
 	}
 	return assumed.Attribute + " (" + strings.Join(effects, "; ") + ")"
+}
+
+// some lists the first few names. JSON has them all.
+func some(names []string) string {
+	const shown = 3
+	if len(names) <= shown+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 func termsText(entry admin.Entry) (text string) {

@@ -9,7 +9,7 @@ import { rate, reach, spell, until, whom } from "./words.js";
  * @typedef {object} Change
  * @property {string} title
  * @property {string} verb on the button that makes it
- * @property {string} done
+ * @property {string} done what it did, with the name of whom
  * @property {("quota" | "terms")[]} fields
  * @property {(terms: Terms & {quota: number}, dry_run: boolean) => Promise<Changes>} send
  * @property {(entry: Entry) => import("./dom.js").Child[]} describe one line of what will change
@@ -119,6 +119,9 @@ export function action(label, act) {
   return button;
 }
 
+/** @param {Target} target */
+const named = ({ attributes, limit }) => [spell(attributes) || "everyone", limit].filter(Boolean).join(" on ");
+
 /** @param {Entry} entry */
 const key = (entry) => el("code", whom(entry));
 
@@ -127,14 +130,14 @@ const replacing = ({ replaces }) => replaces && ` This replaces ${replaces.quota
 
 /** @param {Target} target */
 export const ban = (target) => action(target.limit ? "Ban" : "Ban caller", () => open({
-  title: target.limit ? `Ban from ${target.limit}` : "Ban this caller", verb: "Ban", done: "Banned.", fields: ["terms"],
+  title: target.limit ? `Ban from ${target.limit}` : "Ban this caller", verb: "Ban", done: `Banned ${named(target)}.`, fields: ["terms"],
   send: ({ for: length, note }, dry_run) => ask("bans", { ...target, for: length, note, dry_run }),
   describe: (entry) => [`Weir will refuse ${reach(entry)} with `, key(entry), `, on all replicas, ${until(entry)}.`, replacing(entry)],
 }));
 
 /** @param {Target} target @param {Counter} counter */
 export const override = (target, counter) => action("Override", () => open({
-  title: `Override ${counter.limit}`, verb: "Set override", done: "Override set.", fields: ["quota", "terms"],
+  title: `Override ${counter.limit}`, verb: "Set override", done: `Overrode ${named(target)}.`, fields: ["quota", "terms"],
   send: (terms, dry_run) => ask("overrides", { overrides: [{ ...target, ...terms }], dry_run }),
   describe: (entry) => [
     "For ", key(entry), `, ${entry.limit} will go from ${rate(counter)} to ${rate({ ...counter, quota: entry.quota ?? 0 })}, ${until(entry)}.`, replacing(entry),
@@ -143,7 +146,7 @@ export const override = (target, counter) => action("Override", () => open({
 
 /** @param {Target} target @param {Counter[]} counters */
 export const reset = (target, counters) => action(target.limit ? "Reset" : "Reset caller", () => open({
-  title: target.limit ? `Reset ${target.limit}` : "Reset this caller", verb: "Reset", done: "Reset.", fields: [], final: () => true,
+  title: target.limit ? `Reset ${target.limit}` : "Reset this caller", verb: "Reset", done: `Reset ${named(target)}.`, fields: [], final: () => true,
   send: (_, dry_run) => ask("reset", { ...target, dry_run }),
   describe: (entry) => {
     const counter = counters.find(({ id }) => id === entry.id);
@@ -153,7 +156,7 @@ export const reset = (target, counters) => action(target.limit ? "Reset" : "Rese
 
 /** @param {Entry} listed */
 export const lift = (listed) => action("Lift", () => open({
-  title: "Lift this ban", verb: "Lift", done: "Ban lifted.", fields: [], harmless: true, final: () => Boolean(listed.ladder),
+  title: "Lift this ban", verb: "Lift", done: `Lifted the ban on ${whom(listed)}.`, fields: [], harmless: true, final: () => Boolean(listed.ladder),
   // A ban that a look-up found may be past the end of the ladder's list.
   send: (_, dry_run) => ask("bans/remove", listed.ladder && listed.target ? { ...listed.target, limit: listed.limit, dry_run } : { ids: [listed.id], dry_run }),
   describe: (entry) => ["The ban on ", key(listed), `, of ${reach(entry)}, will end now.`, entry.limits && ` It is on ${counted(entry.limits.length, "limit")}.`],
@@ -161,7 +164,7 @@ export const lift = (listed) => action("Lift", () => open({
 
 /** @param {Entry} listed */
 export const remove = (listed) => action("Remove", () => open({
-  title: "Remove this override", verb: "Remove", done: "Override removed.", fields: [], harmless: true,
+  title: "Remove this override", verb: "Remove", done: `Removed the override of ${whom(listed)}.`, fields: [], harmless: true,
   send: (_, dry_run) => ask("overrides/remove", { ids: [listed.id], dry_run }),
   describe: (entry) => ["For ", key(listed), `, ${entry.limit} will go from ${exact(entry.quota ?? 0)} back to the policy’s limit.`],
 }));

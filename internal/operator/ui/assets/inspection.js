@@ -4,7 +4,7 @@
 import { ban, override, reset } from "./change.js";
 import { badge, counted, duration, el, exact, filled, keyed, signalTone, table } from "./dom.js";
 import { entryRow } from "./entries.js";
-import { cause, moment, rate, spell } from "./words.js";
+import { cause, moment, rate, some, spell } from "./words.js";
 
 const recentStops = 5;
 const mostStops = 200;
@@ -59,7 +59,7 @@ function nextView({ verdict, reason, retry_after_seconds: wait, assuming, allow_
 
 /** @param {Assumption} assumption */
 const assumptionView = ({ attribute, affects, unchecked }) => el("li", el("code", attribute),
-  affects && ` has a say in ${affects.join(", ")}.`, unchecked && ` ${affects ? "It is" : "is"} needed to check ${unchecked.join(", ")}.`);
+  affects && ` has a say in ${some(affects)}.`, unchecked && ` ${affects ? "It is" : "is"} needed to check ${some(unchecked)}.`);
 
 /** @param {Target} who @param {Counter[]} counters */
 function countersView(who, counters) {

@@ -32,3 +32,6 @@ export const rate = ({ quota, per, concurrent }) => `${exact(quota)} ${concurren
 /** What gave a verdict. @param {string} reason */
 export const cause = (reason) =>
   new Map([["ban", "an operator’s ban"], ["deny", "the deny list"], ["oversized", "the call’s size"]]).get(reason) ?? reason;
+
+/** The first few of a list. @param {string[]} names */
+export const some = (names) => (names.length > 4 ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more` : names.join(", "));
