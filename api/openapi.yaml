@@ -500,8 +500,11 @@ components:
         domain: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         verdict:
-          allOf: [{$ref: "#/components/schemas/Verdict"}]
-          description: The strictest that a call with these attributes could get, from the limits that the caller has used.
+          type: string
+          enum: [allow, delay, challenge, refuse, unknown]
+          description: |
+            The strictest that a call with these attributes could get, from the limits that the caller has used. In place of allow it is
+            unknown if the store did not answer, or if what last stopped the caller, which is then the `reason`, cannot be checked.
         assuming:
           allOf: [{$ref: "#/components/schemas/AttributeList"}]
           description: The further attributes of the call that would get the verdict. `(new)` stands for a value that a distinct count lacks.

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,26 @@ import (
 
 // newValue stands for one that a distinct count does not hold yet.
 const newValue = "(new)"
+
+// What may go unchecked, beside limits.
+const denyList, operatorsBans = "the deny list", "bans"
+
+// uncheckedStop names what last stopped the caller, if it could not be checked and may stop them still.
+func (in *Inspection) uncheckedStop(domain *policy.Domain) string {
+	if in.Latest == nil {
+		return ""
+	}
+	name := cmp.Or(map[string]string{engine.ReasonDenied: denyList, engine.ReasonBanned: operatorsBans}[in.Latest.Limit], in.Latest.Limit)
+	unchecked := slices.ContainsFunc(in.Assumed, func(a Assumption) bool { return slices.Contains(a.Unchecked, name) })
+	passed := slices.ContainsFunc(domain.Limits, func(limit *policy.Limit) bool {
+		// A sliding counter remembers for two windows.
+		return limit.Name == name && in.At.Sub(in.Latest.Last) > 2*limit.Rule.Window.Length.Duration() && in.At.After(in.Latest.BannedUntil)
+	})
+	if !unchecked || passed {
+		return ""
+	}
+	return in.Latest.Limit
+}
 
 // lacks reports whether a call is without an attribute that its proxy could have sent.
 func lacks(d *engine.Decision, attr policy.Attr) bool {
@@ -102,11 +123,11 @@ func (a *API) absent(s *selection, d *engine.Decision) []Assumption {
 		}
 	}
 	for _, clause := range slices.Concat(s.domain.Deny...) {
-		note(clause.Attr, "the deny list", true)
+		note(clause.Attr, denyList, true)
 	}
 	for _, name := range slices.Concat(a.Overrides.CallerKeys(s.domain.Name)...) {
 		if attr, known := s.domain.Attr(name); known {
-			note(attr, "bans", true)
+			note(attr, operatorsBans, true)
 		}
 	}
 	return assumed

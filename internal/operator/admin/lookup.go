@@ -39,6 +39,11 @@ func (a *API) lookUp(ctx context.Context, who Who) (Inspection, error) {
 	in.Assumed = a.absent(s, &d)
 	a.addEntries(ctx, &in, s.only(func(m policy.Match) bool { return !m.Limit.Unless.Exempts(&s.matcher.Attributes) }))
 	a.addHistory(ctx, &in, who)
+	if in.Verdict == engine.Allow.String() && !in.AllowListed {
+		if in.Reason = in.uncheckedStop(s.domain); in.Reason != "" || in.Degraded {
+			in.Verdict = Unknown
+		}
+	}
 	in.Unseen = !in.Degraded && in.Latest == nil && len(in.Bans)+len(in.Overrides) == 0 && d.Listing == policy.Unlisted &&
 		!slices.ContainsFunc(in.Counters, func(c Counter) bool { return len(c.Key) > 0 && c.Used > 0 })
 	return in, nil

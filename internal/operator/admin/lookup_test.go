@@ -101,3 +101,18 @@ limits:
 	require.True(t, slots.Concurrent)
 	require.Equal(t, []float64{1, 1, 300, 300}, []float64{slots.Used, slots.Held, tokens.Used, tokens.Held})
 }
+
+func TestWhatStoppedTheCallerIsNotPassedOverForWantOfItsKey(t *testing.T) {
+	r := newRig(t, shop)
+	r.admitted(2, "account", "ada", "action", "sms", "target", "555")
+	require.NoError(t, r.History.Save(t.Context()))
+	found := r.lookUp(`{"account": "ada"}`)
+	require.Equal(t, []string{admin.Unknown, "sms"}, []string{found.Verdict, found.Reason})
+	require.Equal(t, "challenge", r.lookUp(`{"account": "ada", "target": "555"}`).Verdict)
+	require.Equal(t, "allow", r.lookUp(`{"account": "ada", "action": "page"}`).Verdict)
+	require.Equal(t, []string{"The caller was last stopped by sms, which this does not reset. Its key is target."},
+		ok[admin.Changes](r, "/v1/reset", `{"attributes": {"account": "ada"}}`).Warnings)
+
+	r.clock.Advance(3 * time.Hour)
+	require.Equal(t, "allow", r.lookUp(`{"account": "ada"}`).Verdict)
+}

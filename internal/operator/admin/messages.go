@@ -172,6 +172,9 @@ type Inspection struct {
 	Unread int `json:"unread,omitempty"`
 }
 
+// Unknown is the verdict of a look-up that could not read the store, or what last stopped the caller.
+const Unknown = "unknown"
+
 // HistoryState says how far a look-up with no Latest shows that the caller was not stopped.
 type HistoryState string
 

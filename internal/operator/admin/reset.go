@@ -1,7 +1,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -31,7 +35,22 @@ func (a *API) reset(ctx context.Context, request ResetRequest) (Changes, error) 
 	if len(a.operatorsBans(s)) > 0 {
 		changes.Warnings = append(changes.Warnings, "An operator's ban still refuses this caller. A reset does not lift it.")
 	}
+	if limit := a.lastStoppedBy(ctx, s); limit != nil && request.Limit == "" && !slices.ContainsFunc(own.matches, func(m policy.Match) bool { return m.Limit == limit }) {
+		changes.Warnings = append(changes.Warnings, fmt.Sprintf("The caller was last stopped by %s, which this does not reset. Its key is %s.",
+			limit.Name, cmp.Or(strings.Join(keyAsSent(limit), " + "), "everyone's")))
+	}
 	return changes, err
+}
+
+// lastStoppedBy is nil unless the history can be read, and names a limit.
+func (a *API) lastStoppedBy(ctx context.Context, s *selection) *policy.Limit {
+	report, _ := a.why(ctx, WhyRequest{Who: s.Who})
+	for _, limit := range s.domain.Limits {
+		if latest := report.Latest(); latest != nil && latest.Limit == limit.Name {
+			return limit
+		}
+	}
+	return nil
 }
 
 // forget deletes the counters that are not spared, and the caller's strikes on all of them.

@@ -15,6 +15,7 @@ import (
 func InspectionText(in admin.Inspection) string {
 	summary := columns{{"Last stopped:", latestText(in)}, {"Next call:", nextText(in)}}
 	switch {
+	case in.Verdict == admin.Unknown:
 	case in.AllowListed:
 		summary.add("Because of:", "the allow list")
 	case in.Reason == engine.ReasonBanned:
@@ -81,7 +82,9 @@ func nextText(in admin.Inspection) string {
 	switch {
 	case len(in.Assuming) > 0:
 		return in.Verdict + ", if " + in.Assuming.String()
-	case in.Verdict == engine.Allow.String() && (len(in.Assumed) > 0 || in.Degraded):
+	case in.Verdict == admin.Unknown && in.Reason != "":
+		return in.Verdict + ", since " + in.Reason + " cannot be checked with these attributes"
+	case in.Verdict == engine.Allow.String() && len(in.Assumed) > 0 && !in.AllowListed:
 		return in.Verdict + ", as far as could be checked"
 	default:
 		return in.Verdict

@@ -109,7 +109,16 @@ func (l *LadderList) Save(ctx context.Context) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	err := l.record.Update(ctx, algorithm.MaxWindow.Duration(), func(old []byte) ([]byte, bool) {
+	bans, err := l.Bans(ctx)
+	if err != nil {
+		return err
+	}
+	// The day allows for a longer ban that another replica adds meanwhile.
+	lasts := algorithm.Day
+	if len(bans) > 0 {
+		lasts += bans[0].Until - l.operators.Now()
+	}
+	err = l.record.Update(ctx, lasts.Duration(), func(old []byte) ([]byte, bool) {
 		next, err := json.Marshal(l.merge(old, fresh))
 		return next, err == nil
 	})

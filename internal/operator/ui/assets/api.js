@@ -33,7 +33,7 @@
  *   used: number, capacity: number, cost: number, banned_until?: string, signals?: Record<string, string>}} HistoryEntry
  * @typedef {{entries: HistoryEntry[], gaps: {from: string, to: string}[]}} History
  * @typedef {{attribute: string, affects?: string[], unchecked?: string[]}} Assumption
- * @typedef {{at: string, verdict: Verdict, assuming?: Attribute[], reason?: string, retry_after_seconds: number, allow_listed: boolean,
+ * @typedef {{at: string, verdict: Verdict | "unknown", assuming?: Attribute[], reason?: string, retry_after_seconds: number, allow_listed: boolean,
  *   degraded: boolean, unseen: boolean, latest?: HistoryEntry, history: "complete" | "incomplete" | "unavailable" | "off",
  *   bans: Entry[], overrides: Entry[], assumed: Assumption[], signals?: Record<string, string>, counters: Counter[], unread?: number}} Inspection
  * @typedef {{domain: string, attributes: Attribute[], limit?: string}} Target

@@ -47,8 +47,11 @@ function latestView({ latest, history, at }) {
 }
 
 /** @param {Inspection} inspection */
-function nextView({ verdict, reason, retry_after_seconds: wait, assuming, allow_listed, assumed, degraded }) {
-  const unsure = verdict === "allow" && !allow_listed && (assumed.length > 0 || degraded);
+function nextView({ verdict, reason, retry_after_seconds: wait, assuming, allow_listed, assumed }) {
+  if (verdict === "unknown") {
+    return el("dd", badge("delay", verdict), reason && el("span", "since ", el("b", cause(reason)), " cannot be checked with these attributes"));
+  }
+  const unsure = verdict === "allow" && !allow_listed && assumed.length > 0;
   const waits = wait > 0 && reason !== "ban" && reason !== "deny";
   return el("dd", badge(unsure ? "neutral" : verdict, verdict), el("span",
     reason && "because of ", reason && el("b", cause(reason)), waits && `, for ${duration(wait)}`,
