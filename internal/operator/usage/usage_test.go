@@ -1,7 +1,6 @@
 package usage_test
 
 import (
-	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -199,12 +198,9 @@ func TestAKeyThatAStoppedReplicaDidNotSaveIsListedLater(t *testing.T) {
 	r.hasUsed("", used{"account=ada": 4})
 }
 
-func TestAnOrdinaryCallAllocatesNoMoreForUsage(t *testing.T) {
-	allocations := func(keeps bool) float64 {
-		r, _ := inMemory(t, fmt.Sprintf("{name: m, by: [account], limit: 1000000, per: month, usage: %t}", keeps))
-		d := r.send(1024, "account=ada")
-		call := &policy.Call{Domain: "edge", Descriptors: []policy.Descriptor{on(1, "account=ada")}}
-		return testing.AllocsPerRun(500, func() { _ = r.engine.Decide(t.Context(), call, d) })
-	}
-	require.InDelta(t, allocations(false), allocations(true), 1)
+func TestObservingAnOrdinaryCallAllocatesNothing(t *testing.T) {
+	r, _ := inMemory(t, monthly)
+	r.send(4, "account=ada")
+	d := r.send(1, "account=ada")
+	require.Zero(t, testing.AllocsPerRun(100, func() { r.Observe(t.Context(), d) }))
 }
