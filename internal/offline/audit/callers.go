@@ -117,8 +117,8 @@ func (c *caller) solve(d *engine.Decision) bool {
 	}
 	for _, o := range asking {
 		step, key := o.Limit.Ladder.Challenge, jarKey{c.jar, o.Subject}
-		held := append(c.jars.passes[key], pass{proof, step.URL != "", c.Now().Add(step.PassFor.Duration())})
-		c.jars.passes[key] = held[max(len(held)-keptPasses, 0):]
+		held := c.jars.passes[key]
+		c.jars.passes[key] = append(slices.Clone(held[max(len(held)-keptPasses+1, 0):]), pass{proof, step.URL != "", c.Now().Add(step.PassFor.Duration())})
 	}
 	c.solved++
 	return true

@@ -1,12 +1,18 @@
 package signals
 
 import (
+	"context"
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weir-rls/weir/internal/testenv"
+	"github.com/weir-rls/weir/pkg/engine"
+	"github.com/weir-rls/weir/pkg/store/memory"
 )
 
 const signingIn = `
@@ -76,4 +82,23 @@ func TestANameKeepsAFewAddressesForAWhile(t *testing.T) {
 	r.records.down = false
 	r.wait(31 * day)
 	assert.Equal(t, "nobody", r.signedIn("ada", "192.0.2.1"))
+}
+
+func TestALoginIsRefusedInTimeThoughItsRecordsDoNotCome(t *testing.T) {
+	server := testenv.StartRedis(t)
+	records := openRedis(t, server.URL, nil)
+	_, err := records.Load(t.Context(), []string{"connect"})
+	require.NoError(t, err)
+	p := mustCompile(t, "{domain: edge, signals: [signed_in], limits: [{name: shut, unless: {signed_in: address}, by: [ip], limit: 0, per: 1h}]}")
+	r := newReplica(p, memory.New(memory.Options{}), Options{Records: records, Remote: true})
+	server.Signal(syscall.SIGSTOP)
+	defer server.Signal(syscall.SIGCONT)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	var d engine.Decision
+	require.NoError(t, r.engine.Decide(ctx, callWith(login("ada", "192.0.2.1")...), &d))
+	require.NoError(t, ctx.Err())
+	assert.Equal(t, engine.Refuse, d.Verdict)
+	assert.Equal(t, "others", Values(&d)["signed_in"])
 }

@@ -30,7 +30,7 @@ type Call struct {
 	Profiles *Profiles
 	Seed     store.ID
 
-	// deadline ends all waiting for profiles. It is zero until the first wait.
+	// deadline is zero until the first wait.
 	deadline time.Time
 	// last is the latest result of Profile, since signals mostly name the same caller.
 	last struct {
@@ -39,6 +39,22 @@ type Call struct {
 		available, waited bool
 	}
 	scratch *scratch
+}
+
+// longestWait bounds the time that a call waits for records.
+const longestWait = 250 * time.Millisecond
+
+// Deadline ends all the call's waiting for records. That takes at most a third of the caller's time, so
+// a slow store cannot make the proxy give up and let the request through.
+func (c *Call) Deadline(ctx context.Context) time.Time {
+	if c.deadline.IsZero() {
+		wait := longestWait
+		if callers, set := ctx.Deadline(); set {
+			wait = min(wait, time.Until(callers)/3)
+		}
+		c.deadline = time.Now().Add(wait)
+	}
+	return c.deadline
 }
 
 // Reset empties the call, and keeps its memory.
@@ -84,7 +100,7 @@ func (c *Call) find(ctx context.Context, id store.ID) (profile *Profile, availab
 		return profile, true
 	}
 	profile = c.Open(profile)
-	return profile, c.Profiles.refresh(ctx, profile, &c.deadline)
+	return profile, c.Profiles.refresh(ctx, profile, c.Deadline(ctx))
 }
 
 // View gives this replica's copy of a profile, which must not be changed, and lasts until the call asks for another.

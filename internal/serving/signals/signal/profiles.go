@@ -19,8 +19,6 @@ const (
 	clearedFor = time.Hour
 	// maxReads bounds the profiles that wait for one round trip.
 	maxReads = 4096
-	// longestWait bounds a call's wait for profiles. It never takes more than a third of the caller's time.
-	longestWait = 250 * time.Millisecond
 )
 
 // Profiles holds this replica's copies of callers' profiles. It reads and writes them behind the calls, in batches.
@@ -71,8 +69,8 @@ func NewProfiles(records store.Records, live bool, now func() algorithm.Millis, 
 	return p
 }
 
-// refresh reads the profile, and reports whether that was done by the deadline. It sets a deadline that is zero.
-func (p *Profiles) refresh(ctx context.Context, profile *Profile, deadline *time.Time) bool {
+// refresh reads the profile, and reports whether that was done by the deadline.
+func (p *Profiles) refresh(ctx context.Context, profile *Profile, deadline time.Time) bool {
 	if !p.live {
 		return p.read(ctx, []*Profile{profile}) == nil
 	}
@@ -80,14 +78,7 @@ func (p *Profiles) refresh(ctx context.Context, profile *Profile, deadline *time
 	if joined == nil {
 		return false
 	}
-	if deadline.IsZero() {
-		wait := longestWait
-		if callers, set := ctx.Deadline(); set {
-			wait = min(wait, time.Until(callers)/3)
-		}
-		*deadline = time.Now().Add(wait)
-	}
-	timer := time.NewTimer(time.Until(*deadline))
+	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
 	select {
 	case <-joined.done:

@@ -134,6 +134,8 @@ func (s signedIn) Judge(ctx context.Context, call *signal.Call) (string, bool) {
 		call.Guessed = true
 		return byNobody, true
 	}
+	ctx, cancel := context.WithDeadline(ctx, call.Deadline(ctx))
+	defer cancel()
 	from := s.loginOf(a, config)
 	records, err := s.env.Records.Load(ctx, []string{s.env.Record(nameRecord, from.name).Name, s.env.Record(addressRecord, from.address).Name})
 	if err != nil {
