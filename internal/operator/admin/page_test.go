@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,7 +31,8 @@ func TestThePageInABrowser(t *testing.T) {
 		chromedp.Flag("host-resolver-rules", "MAP other.test 127.0.0.1"))
 
 	t.Run("an operator signs in, finds a caller and resets it", func(t *testing.T) {
-		const name = `<img src=x onerror="document.title='markup'"> o'brien`
+		const markup = `<img src=x onerror="document.title='markup'"> o'brien`
+		name := markup + strings.Repeat("x", 200)
 		r, b := newRig(t, shop), tab{t, ctx}
 		r.Access.Token = "s3cret"
 		r.admitted(5, "account", name)
@@ -47,7 +49,7 @@ func TestThePageInABrowser(t *testing.T) {
 		b.shows("#limit-grid", "40% refused")
 		b.shows("#signal-list", "load")
 		b.shows("#policy", r.Engine.Policy().Hash)
-		b.shows("#most-refused", name)
+		b.shows("#most-refused", markup)
 
 		b.do(chromedp.Click("#most-refused button"))
 		b.shows("#inspection", "because of budget")
