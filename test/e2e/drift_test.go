@@ -43,7 +43,7 @@ func TestEachStarterLimitsItsJob(t *testing.T) {
 		request testenv.Request
 		passes  int
 	}{
-		"site": {postJSON("/login", `{"username": "ada", "password": "x"}`), 10},
+		"site": {postJSON("/signup", `{"username": "ada", "password": "x"}`), 10},
 		"api":  {with(postJSON("/orders", `{}`), "X-Api-Key", "k"), 12},
 		"llm":  {postJSON("/v1/chat/completions", `{"model": "large", "max_tokens": 16000, "messages": []}`), 12},
 	} {
