@@ -316,10 +316,12 @@ limits:
   - name: sms-per-number-and-sender
     when: {action: sms}
     by: [phone, sender]
-    limit: 4
+    limit: 3
     per: 6h
     algorithm: sliding_log
     hidden: true
+    escalate:
+      challenge: {up_to: 150%, requests: 5}
 
   # 30 a day to each range of numbers abroad, where fraud earns a share of your bill. List your users' countries.
   - name: sms-per-foreign-range

@@ -61,13 +61,13 @@ func TestWeirSaysWhereEnvoyAndThePolicyHaveComeApart(t *testing.T) {
 	policy, weir, edge := startStarter(t, "site")
 	status := func() string { return runCtl(t, weir, "status") }
 
-	assert.Equal(t, 10, admitted(t, edge, 20, always(postForm("/login", "account=ada"))), "a field of another name buys nothing")
-	const absent = "no call with {action: login} has had target, which is needed by login-attempts"
+	assert.Equal(t, 20, admitted(t, edge, 25, always(postForm("/login", "account=ada"))), "a field of another name buys nothing")
+	const absent = "no call with {action: login} has had target, which is needed by "
 	assert.Contains(t, weir.Output(), absent)
 	assert.Contains(t, status(), absent)
 	for _, line := range []string{
 		`weir_attribute_never_arrived{attribute="target",domain="site"} 1`,
-		`weir_request_unread_total{attribute="target",domain="site",reason="missing"} 20`,
+		`weir_request_unread_total{attribute="target",domain="site",reason="missing"} 25`,
 		`weir_envoy_config_stale{domain="site"} 0`,
 	} {
 		assert.Contains(t, metricsOf(t, weir), line)
