@@ -56,8 +56,8 @@ func TestFieldsAreReadAsAnApplicationWouldReadThem(t *testing.T) {
 	const partOfAda = "--b\r\nContent-Disposition: form-data; name=user\r\n\r\nada\r\n"
 	for want, requests := range map[string][]testenv.Request{
 		"ada": {
-			{Path: "/login?user=ada"}, {Path: "/login?muser=1&user=%61d%61&users=2"}, {Path: "/login?%75ser=ada"}, {Path: "/login?USER=ada"},
-			{Path: "/login?user[]=ada"}, {Path: "/login?+user=ada"}, {Path: "/login?user%00x=ada"}, {Path: "/login?a=1;user=ada"}, {Path: "/login?user=&user=ada"},
+			postForm("/login?user=ada", ""), postForm("/login?muser=1&user=%61d%61&users=2", ""), postForm("/login?%75ser=ada", ""), postForm("/login?USER=ada", ""),
+			postForm("/login?user[]=ada", ""), postForm("/login?+user=ada", ""), postForm("/login?user%00x=ada", ""), postForm("/login?a=1;user=ada", ""), postForm("/login?user=&user=ada", ""),
 			postForm("/login", "password=x&username=ada"), postForm("/login?user=ada", "password=x"), postForm("/login?user=ada", "user=ada"),
 			postForm("/login", "user%5Bemail%5D=ada&user%5Bpassword%5D=x"), postForm("/login", "text="+padding+"&user=ada"),
 			postJSON("/login", `{"password": "x", "username": "ada"}`), postJSON("/login", `{"user": {"password": "x", "email": "ada"}}`),
@@ -72,12 +72,12 @@ func TestFieldsAreReadAsAnApplicationWouldReadThem(t *testing.T) {
 		"500":     {postJSON("/login", `{"user": 500}`), postJSON("/login", `{"user": 5e2}`)},
 		"é😀\n/ a": {postJSON("/login", `{"user": "\u00e9\ud83d\ude00\n\/ a"}`), postForm("/login", "user=%C3%A9😀%0a/+a")},
 		"bob,ada": {
-			{Path: "/login?user=bob&%55ser=ada"}, postForm("/login?user=bob", "email=ada"), postJSON("/login", `{"user": "bob", "user": "ada"}`),
+			postForm("/login?user=bob&%55ser=ada", ""), postForm("/login?user=bob", "email=ada"), postJSON("/login", `{"user": "bob", "user": "ada"}`),
 			postParts("/login", "user", "bob", "user", "ada"), postForm("/login", `{"user": "bob", "a": "&user=ada&"}`),
 		},
 		"1,2," + unreadable + ",ada": {postForm("/login", "user=1&user=2&user=3&user=4&user=5&user=ada")},
 		missing:                      {postForm("/login", "name=ada"), postForm("/login", ""), postJSON("/login", `{"user": {"$ne": null}}`), postParts("/login", "a", "b")},
-		"":                           {{Path: "/login"}, {Path: "/login?next=/"}, {Method: http.MethodOptions, Path: "/login"}},
+		"":                           {{Path: "/sms"}, {Path: "/sms?next=/"}, {Method: http.MethodOptions, Path: "/login"}},
 		unreadable: {
 			postForm("/login", "user=ada&a="+tooLong), chunked(postForm("/login", "user=ada&a="+tooLong[10:])),
 			chunked(postParts("/login", "file", strings.Repeat(tooLong, 5), "user", "ada")),

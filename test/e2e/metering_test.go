@@ -279,6 +279,5 @@ func TestABodyThatIsSlowToReadIsStillDecided(t *testing.T) {
 	for _, padding := range []string{`[` + strings.Repeat("1,", 300_000) + `1]`, `"` + strings.Repeat(`\"`, 600_000) + `"`} {
 		request := postJSON("/v1/chat/completions", `{"max_tokens": 1, "padding": `+padding+`}`)
 		assert.Equal(t, []string{"(unreadable)", "1"}, tap.values(t, request, "max_tokens"), "the script stops reading")
-		<-tap.calls
 	}
 }

@@ -66,7 +66,7 @@ func TestTheExampleSendsItsAttributes(t *testing.T) {
 			assert.Equal(t, anonymousPage, tap.tuple(t, request), name)
 		}
 		assert.Equal(t, "action=login remote_address=127.0.0.1 target=bob",
-			tap.tuple(t, testenv.Request{Path: "/login?user=bob", Account: "ada"}), "a login has no account")
+			tap.tuple(t, testenv.Request{Method: http.MethodPost, Path: "/login?user=bob", Account: "ada"}), "a login has no account")
 	})
 
 	t.Run("any one of them is enough for a page to be read", func(t *testing.T) {
@@ -104,7 +104,7 @@ func TestTheExampleSendsItsAttributes(t *testing.T) {
 			"search login": {"/search/..%2flogin"},
 		} {
 			for _, path := range paths {
-				assert.Equal(t, strings.Fields(actions), tap.values(t, testenv.Request{Path: path}, policy.ActionKey), path)
+				assert.Equal(t, strings.Fields(actions), tap.values(t, testenv.Request{Method: http.MethodPost, Path: path}, policy.ActionKey), path)
 			}
 		}
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// tap stands where Weir would, to show what Envoy sends.
+// tap stands where Weir would, to show what Envoy sends before a request. It passes over reports.
 type tap struct {
 	edge  *testenv.Edge
 	calls chan *rlsv3.RateLimitRequest
@@ -52,7 +52,9 @@ func generateFor(t *testing.T, request string, args ...string) string {
 }
 
 func (tap *tap) ShouldRateLimit(_ context.Context, call *rlsv3.RateLimitRequest) (*rlsv3.RateLimitResponse, error) {
-	tap.calls <- call
+	if len(valuesOf(call, "report"))+len(valuesOf(call, policy.HoldKey)) == 0 {
+		tap.calls <- call
+	}
 	return &rlsv3.RateLimitResponse{OverallCode: rlsv3.RateLimitResponse_OK}, nil
 }
 
