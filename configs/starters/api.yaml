@@ -14,11 +14,13 @@ request:
     write: {method: [POST, PUT, PATCH, DELETE]}
 
 attributes:
-  customer: {first_of: [org, api_key]}
+  # Limits go by the hash, so that no API key is stored, exported or shown.
+  key_hash: {sha256: api_key}
+  customer: {first_of: [org, key_hash]}
 
 limits:
   - name: key-rate
-    by: [api_key]
+    by: [key_hash]
     limit: 60
     per: 1m
     algorithm: token_bucket
@@ -40,7 +42,7 @@ limits:
     by: [customer]
     limit: 10000
     per: month
-    # For billing, see: weir ctl usage --help. It stores each customer as sent, so an API key too where there is no org.
+    # For billing, see: weir ctl usage --help
     usage: true
     scale: *plans
 

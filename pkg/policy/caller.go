@@ -27,7 +27,7 @@ func (d *Domain) findCallers(all bool) {
 		}
 		// A user that the policy derives from a login's target is the victim, whatever its name.
 		if attr, known := d.Attr(name); known && !d.attributes.derivations[attr].target && !d.Feeds("target", attr) {
-			d.Callers = append(d.Callers, attr)
+			d.Callers = append(d.Callers, d.hashed(attr))
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (d *Domain) keyKind(varying []Attr) KeyKind {
 func (d *Domain) attrKind(attr Attr) KeyKind {
 	derivation := &d.attributes.derivations[attr]
 	switch {
-	case slices.Contains(d.Callers, attr):
+	case slices.Contains(d.Callers, attr) || slices.Contains(d.Callers, d.hashed(attr)):
 		return PersonalKey
 	case derivation.target || IsCommon(d.AttrName(attr)):
 		return CommonKey

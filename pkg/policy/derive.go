@@ -39,6 +39,8 @@ type Derivation struct {
 	target bool
 	// alias is set if the attribute stands for the same thing as its source.
 	alias bool
+	// hash is set if the source is a credential, which the attribute is shown in place of.
+	hash bool
 }
 
 func newCatalogue() catalogue {

@@ -7,6 +7,11 @@ cases:
       - {wait: 1s}
       - {send: *read, times: 100, every: 1s, expect: allow}
 
+  - name: a key and its SHA-256 are one caller
+    steps:
+      - {send: *read, times: 60, expect: allow}
+      - {send: {method: GET, path: /items, key_hash: 6ab9f1eb8f7d3388f4f9d586f66e99fd54080df2c446f0e58668b09c08a16dd0}, expect: refuse, limit: key-rate}
+
   - name: a write costs five reads
     steps:
       - {send: {method: POST, path: /items, api_key: k1, remote_address: 192.0.2.1}, times: 12, expect: allow}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/table"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // Imported is the outcome of an import.
@@ -47,11 +48,11 @@ func (c *Client) Import(ctx context.Context, sheet *Sheet, dryRun bool) (Importe
 }
 
 func (c *Client) checkSheet(ctx context.Context, sheet *Sheet) (imported Imported, err error) {
-	policy, err := Get[admin.Policy](ctx, c, "/v1/policy")
+	current, err := Get[admin.Policy](ctx, c, "/v1/policy")
 	if err != nil {
 		return imported, err
 	}
-	unknown := sheet.respell(policy)
+	unknown := sheet.respell(current)
 	// Two spellings can name one counter, so only the server's answer shows a conflict.
 	first := map[string]int{}
 	err = c.sendSheet(ctx, sheet, true, func(at int, change admin.Change) error {
@@ -78,9 +79,9 @@ func (c *Client) checkSheet(ctx context.Context, sheet *Sheet) (imported Importe
 
 // respell gives each attribute's column the policy's spelling, so that Account finds account. It returns those
 // that no key names, though a key may be derived from one.
-func (s *Sheet) respell(policy admin.Policy) (unknown []string) {
-	known := []string{"remote_address", "account", "target"}
-	for _, limit := range policy.Limits {
+func (s *Sheet) respell(current admin.Policy) (unknown []string) {
+	known := append(policy.DefaultCallers(), "target")
+	for _, limit := range current.Limits {
 		for _, entry := range limit.Key {
 			name, _, _ := strings.Cut(entry, "=")
 			known = append(known, name)

@@ -66,12 +66,12 @@ func nameOf(key []Attribute) string {
 	return Describe(clipped)
 }
 
-// Shown is an attribute as operators see it, which is without its value if that is private.
+// Shown is an attribute as operators see it, which is without its value if that is private, and a credential's hash in its place.
 func Shown(domain *policy.Domain, name, value string) Attribute {
 	if domain.Private(name) {
-		value = "(hidden)"
+		return Attribute{name, "(hidden)"}
 	}
-	return Attribute{name, value}
+	return Attribute(domain.Hashed(policy.Entry{Key: name, Value: value}))
 }
 
 // KeyOf gives a counter's key with the names of its parts.
@@ -107,7 +107,7 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 	var wanted []policy.Attr
 	for _, attr := range d.Domain.Callers {
 		if value, name := d.Attributes().Value(attr), d.Domain.AttrName(attr); value != "" && !d.Domain.Private(name) {
-			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), name+"="+Clip(value), append(wanted, attr)
+			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), nameOf([]Attribute{Shown(d.Domain, name, value)}), append(wanted, attr)
 			break
 		}
 	}
@@ -152,6 +152,7 @@ func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func
 		if domain.Private(entry.Key) || entry.Key == policy.FingerprintKey || !wanted(entry.Key) {
 			continue
 		}
+		entry = domain.Hashed(entry)
 		size := len(entry.Key) + len(entry.Value)
 		for _, kept := range c.Attributes {
 			size += len(kept.Key) + len(kept.Value)

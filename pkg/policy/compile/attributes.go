@@ -36,12 +36,12 @@ func (c *compiler) derivation(n *yaml.Node, attr policy.Attr) policy.Derivation 
 		return policy.NetworkOf(c.integer(f.get("ipv4"), "ipv4", 0, 32, ipv4), c.integer(f.get("ipv6"), "ipv6", 0, 128, ipv6))
 	}
 
-	f := c.fields(n, "an attribute", "first_of", "phone", "region", "range", "email", "path", "lowercase", "networks", "of")
+	f := c.fields(n, "an attribute", "first_of", "phone", "region", "range", "email", "path", "lowercase", "sha256", "networks", "of")
 	var found []policy.Derivation
 	region := c.region(f.get("region"))
 	for field, derive := range map[string]func(policy.Attr) policy.Derivation{
 		"phone": func(source policy.Attr) policy.Derivation { return policy.PhoneOf(source, region) },
-		"range": policy.RangeOf, "email": policy.EmailOf, "path": policy.PathOf, "lowercase": policy.LowercaseOf,
+		"range": policy.RangeOf, "email": policy.EmailOf, "path": policy.PathOf, "lowercase": policy.LowercaseOf, "sha256": policy.HashOf,
 	} {
 		if source := f.get(field); source != nil {
 			found = append(found, derive(c.attr(source, field)))
@@ -49,6 +49,9 @@ func (c *compiler) derivation(n *yaml.Node, attr policy.Attr) policy.Derivation 
 	}
 	if sources := c.attrs(f.get("first_of"), "first_of"); len(sources) > 0 {
 		found = append(found, policy.FirstOf(sources))
+	}
+	if source := f.get("sha256"); source != nil && source.Value == c.domain.AttrName(attr) {
+		c.errorf(source, "a hash needs a name of its own, as in key_hash: {sha256: %s}", source.Value)
 	}
 	if f.get("networks") != nil {
 		found = append(found, c.membership(f))
@@ -63,7 +66,7 @@ func (c *compiler) derivation(n *yaml.Node, attr policy.Attr) policy.Derivation 
 		return found[0]
 	}
 	if n.Kind == yaml.MappingNode {
-		c.errorf(n, "an attribute needs exactly one of first_of, phone, range, email, path, lowercase and networks")
+		c.errorf(n, "an attribute needs exactly one of first_of, phone, range, email, path, lowercase, sha256 and networks")
 	}
 	return policy.Derivation{}
 }

@@ -160,3 +160,8 @@ func TestVictimWithACallersNameIsNoCaller(t *testing.T) {
 		require.Equal(t, want, compiled.Limits[0].Ladder.Key, definition)
 	}
 }
+
+func TestAHashNeedsANameOfItsOwn(t *testing.T) {
+	_, diagnostics := compileText("domain: d\nattributes: {api_key: {sha256: api_key}}\nlimits: []")
+	require.ErrorContains(t, diagnostics.Err(), "a hash needs a name of its own")
+}

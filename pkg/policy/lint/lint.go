@@ -21,6 +21,7 @@ func Check(p *policy.Policy) policy.Diagnostics {
 		lists := []list{{"deny", domain.Deny, policy.NewIndex(domain, domain.Deny)}, {"allow", domain.Allow, policy.NewIndex(domain, domain.Allow)}}
 		for _, limit := range domain.Limits {
 			l.checkReach(limit, lists)
+			l.checkUsage(limit)
 		}
 		l.checkRequest(domain)
 		l.checkTree(domain)
@@ -151,6 +152,13 @@ func (l *linter) checkReach(limit *policy.Limit, lists []list) {
 				return
 			}
 		}
+	}
+}
+
+// checkUsage warns of a limit that would keep API keys in the store, and give them out in exports.
+func (l *linter) checkUsage(limit *policy.Limit) {
+	if limit.Usage != nil && slices.ContainsFunc(limit.By, func(attr policy.Attr) bool { return limit.Domain.Reveals(attr, "api_key") }) {
+		l.warnf(limit.Pos, "%s keeps usage, so it stores and exports each API key as it was sent; add key_hash: {sha256: api_key} under attributes, and go by that", limit.Name)
 	}
 }
 

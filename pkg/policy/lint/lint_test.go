@@ -46,6 +46,9 @@ func TestLint(t *testing.T) {
 		{"an exception repeats the rule", tree("{key: user, value: ada, descriptors: [{key: path, "+rule+"}]}", general), ""},
 		{"an exemption", tree("{key: user, value: ada}", "{key: user, value: bob, rate_limit: {unlimited: true}}", general), ""},
 
+		{"usage by a raw key", "attributes: {who: {first_of: [org, api_key]}}\nlimits: [{name: l, by: [who], limit: 1, per: day, usage: true}]", "exports each API key"},
+		{"usage by a key's hash", "attributes: {who: {sha256: api_key}}\nlimits: [{name: l, by: [who], limit: 1, per: day, usage: true}]", ""},
+
 		{"address alone", "limits: [{name: l, by: [subnet, path], limit: 1, per: 1s}, {name: all, by: [], limit: 9, per: 1s}]", "keyed on the address alone"},
 		{"address alone in a tree", tree("{key: remote_address, " + rule + "}"), "keyed on the address alone"},
 		{"address and a shadow", "limits: [{name: l, by: [ip], limit: 1, per: 1s}, {name: m, by: [account], limit: 1, per: 1s, shadow: true}]", "address alone"},
