@@ -4,7 +4,7 @@
 -- pkg/algorithm and of Ledger.Step in pkg/store. plan.go writes the argument.
 --
 -- Times are Unix milliseconds, and amounts are millionths of a hit. A state is a string of little-endian
--- doubles, or false if the counter has none.
+-- doubles, or false if the counter has none. Lists come as strings of values, which unpack much faster than arrays.
 --
 -- Redis makes a script's functions anew in each run, and for a small batch that cost more than deciding it.
 -- So those that a batch may not need are inside others, which make them on demand.
@@ -15,10 +15,10 @@ local
   validFrom, validUntil, -- the times for which the hashes' names are right
   sequence,              -- this batch's number, which rises
   counterCount,          -- counters are numbered from 1, through the groups
-  groups,                -- see "Reading"
+  packedGroups,          -- see "Reading"
   packedCalls,           -- see "Deciding"
-  memberOf,              -- for a check on a distinct count, by its position in the calls: the value's hash
-  renamed                -- pairs of a key's index and the name that format 1 gave it
+  memberOf,              -- for a check on a distinct count, by its position in the calls: the value's hash; or false
+  renamed                -- if there are any: pairs of a key's index and the name that format 1 gave it
   = cmsgpack.unpack(ARGV[1])
 
 -- These agree with pkg/algorithm and layout.go, as do the constants further down.
@@ -54,8 +54,8 @@ if now < validFrom or now >= validUntil then return cmsgpack.pack(sequence, now)
 ---------------------------------------------------------------- The algorithms
 -- algorithm(kind) makes the functions of the kind with that letter. `rate` is what a bucket refills in a window.
 --   measure(state, group, rate) returns what is used.
---   adjust(state, amount, at, group, rate) adds a charge made at the time `at`, or takes one back if the
---     amount is negative. It returns the new state, and its expiry if it may outlive its hash.
+--   adjust(state, amount, at, group, rate, used) adds a charge made at the time `at`, or takes one back if the
+--     amount is negative. `used` is what measure gave. It returns the new state, and its expiry if it may outlive its hash.
 --   refund(state, amount, group) takes back the latest charges, of at most what is used. A kind for which
 --     adjust does that has none.
 
@@ -67,10 +67,9 @@ local function algorithm(kind)
       return windowEnd >= group.windowEnd and count or 0
     end
 
-    local function adjust(state, amount, at, group)
-      local count = state and measure(state, group) or 0
-      if at >= group.windowStart then count = count + amount end
-      return pack('<dd', group.windowEnd, count < 0 and 0 or count < MAX and count or MAX)
+    local function adjust(_, amount, at, group, _, used)
+      if at >= group.windowStart then used = used + amount end
+      return pack('<dd', group.windowEnd, used < 0 and 0 or used < MAX and used or MAX)
     end
 
     return measure, adjust
@@ -260,7 +259,7 @@ end
 -- A group is the counters of one kind and window. A counter is a field of the group's hash, or of the hash
 -- of the generation before, or it has a key of its own: strikes always, and a bucket that outlives its hash.
 
-for i = 1, #renamed, 2 do
+for i = 1, renamed and #renamed or 0, 2 do
   -- The old name is not in KEYS, since some hosts would place it in another slot.
   local key, oldKey = KEYS[renamed[i]], renamed[i + 1]
   local state = redis.pcall('GET', oldKey)
@@ -278,30 +277,33 @@ local used = { unpack(NONE, 1, counterCount) } -- what is used, with the batch's
 local foundIn = {}                             -- the index in KEYS of where the state was, unless that is the current hash
 local banned = {}                              -- true for strikes during a ban
 
+local groups = { cmsgpack.unpack(packedGroups) }
 local statesRead, base = { unpack(NONE, 1, #groups) }, 0
 for g = 1, #groups do
-  local given = groups[g]
-  local kind, window, size = given[1], given[2], given[5]
-  local windowStart = given[3] or now - now % window
+  local
+    kind, window,
+    windowStart, windowEnd, -- false, except for a calendar period
+    size,                   -- how many counters; their numbers start after `base`
+    hash,                   -- an index in KEYS, or 0 for strikes
+    earlierHash,            -- an index in KEYS, or 0
+    ownKeys,                -- the index in KEYS of the first counter's own key, or 0
+    hashDies,               -- when nothing reads the hash any more
+    fields,                 -- each counter's field, then the hash's marker
+    rates,                  -- each counter's rate, or false
+    banAfter, banFor, banMax
+    = cmsgpack.unpack(groups[g])
+  hash, fields, rates = KEYS[hash], { cmsgpack.unpack(fields) }, rates and { cmsgpack.unpack(rates) } or NONE
+  windowStart = windowStart or now - now % window
   local measure, adjust, refund, findMember, withMembers = algorithm(kind)
-  local hash = KEYS[given[6]]                   -- nil for strikes
-  local earlierHash = given[7]                  -- an index in KEYS, or 0
-  local ownKeys = given[8]                      -- the index in KEYS of the first counter's own key, or 0
-  local fields = { cmsgpack.unpack(given[10]) } -- each counter's field, then the hash's marker
-  local rates = given[11] and { cmsgpack.unpack(given[11]) } or NONE
   local states = hash and call('HMGET', hash, unpack(fields)) or { unpack(NONE, 1, size) }
   local group = {
-    kind = kind, measure = measure, adjust = adjust, refund = refund,
-    window = window,
-    windowStart = windowStart,                  -- given only for a calendar period
-    windowEnd = given[4] or windowStart + window,
-    size = size, base = base,                   -- how many counters; their numbers start after `base`
-    hash = hash, earlierHash = earlierHash, ownKeys = ownKeys, fields = fields, rates = rates, states = states,
-    hashDies = given[9],                        -- when nothing reads the hash any more
-    hashExists = states[size + 1],
+    kind = kind, measure = measure, adjust = adjust, window = window, windowStart = windowStart, windowEnd = windowEnd or windowStart + window,
+    size = size, base = base, hash = hash, earlierHash = earlierHash, ownKeys = ownKeys, hashDies = hashDies,
+    hashExists = states[size + 1], fields = fields, rates = rates, states = states,
   }
+  if refund then group.refund = refund end
   if findMember then group.findMember, group.withMembers = findMember, withMembers end
-  if kind == 'b' then group.banAfter, group.banFor, group.banMax = given[12], given[13], given[14] end
+  if kind == 'b' then group.banAfter, group.banFor, group.banMax = banAfter, banFor, banMax end
   groups[g], states[size + 1] = group, nil
 
   -- The states that are still missing are looked for in the earlier hash, and then under their own keys.
@@ -391,13 +393,13 @@ local function makeChanges()
   function change(c, how, amount, at)
     local group, i = locate(c)
     local state, rate = group.states[i], group.rates[i]
-    if used[c] > inState[c] and not memberEdits[c] then state = group.adjust(state, used[c] - inState[c], now, group, rate) end
+    if used[c] > inState[c] and not memberEdits[c] then state = group.adjust(state, used[c] - inState[c], now, group, rate, inState[c]) end
     if how == 'clear' then
       state = false
     elseif how == 'refund' and group.refund then
       state = group.refund(state, amount, group)
     else
-      state = group.adjust(state, how == 'refund' and -amount or amount, at, group, rate)
+      state = group.adjust(state, how == 'refund' and -amount or amount, at, group, rate, used[c])
     end
     used[c] = state and group.measure(state, group, rate) or 0
     group.states[i], inState[c], changed[c], memberEdits[c] = state, used[c], true, nil
@@ -405,7 +407,7 @@ local function makeChanges()
   end
 end
 
-if next(memberOf) then makeChanges() end
+if memberOf then makeChanges() else memberOf = NONE end
 
 local position, callsEnd = 1, #calls
 while position <= callsEnd do
@@ -470,7 +472,7 @@ for g = 1, #groups do
     if charged ~= 0 or changed[c] then
       local state, expires
       if adjust then
-        state, expires = adjust(states[i], charged, now, group, rates[i])
+        state, expires = adjust(states[i], charged, now, group, rates[i], inState[c])
       else
         state = group.withMembers(states[i], memberEdits[c] or NONE, group)
       end

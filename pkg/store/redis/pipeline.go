@@ -31,9 +31,8 @@ type turn struct {
 func (p *pipelines) send(ctx context.Context, key string, t *turn, timeout time.Duration) {
 	turns := []*turn{t}
 	if clustered, is := p.client.(*goredis.ClusterClient); is {
-		lookup, cancel := context.WithTimeout(ctx, timeout)
-		node, _ := clustered.MasterForKey(lookup, key) // sending meets the same error
-		if cancel(); !p.join(node, t) && !<-t.wake {
+		node, _ := clustered.MasterForKey(ctx, key) // sending meets the same error
+		if !p.join(node, t) && !<-t.wake {
 			return
 		}
 		// The other shards that the same calls woke get to join.

@@ -21,9 +21,9 @@ type plan struct {
 	numbers []int
 	keys    []string
 	packed  []byte
-	// list is a run of values, which Lua unpacks much faster than an array.
-	list    []byte
-	renamed []renamedKey
+	// These are runs of values, each of which goes into the argument as a string.
+	list, group, described []byte
+	renamed                []renamedKey
 }
 
 type renamedKey struct {
@@ -56,12 +56,15 @@ func (p *plan) prepare(calls []*store.Call, estimate algorithm.Millis, dictate b
 	p.keys, p.renamed = append(p.keys[:0], p.layout.clock, p.layout.due, p.layout.receipt, p.layout.fence), p.renamed[:0]
 	p.packed = appendInts(appendOptional(p.packed[:0], estimate, dictate), from, until)
 	p.packed = appendInts(msgp.AppendInt64(p.packed, p.sequence), len(p.ledger.Entries))
-	p.packed = msgp.AppendArrayHeader(p.packed, uint32(len(p.groups)))
+	p.described = p.described[:0]
 	for i := range p.groups {
-		p.appendGroup(&p.groups[i])
+		p.group = p.appendGroup(p.group[:0], &p.groups[i])
+		p.described = msgp.AppendStringFromBytes(p.described, p.group)
 	}
-	p.appendChecks(calls)
-	p.packed = msgp.AppendArrayHeader(p.packed, uint32(2*len(p.renamed)))
+	p.packed = msgp.AppendStringFromBytes(p.packed, p.described)
+	if p.appendChecks(calls); len(p.renamed) > 0 {
+		p.packed = msgp.AppendArrayHeader(p.packed, uint32(2*len(p.renamed)))
+	}
 	for _, key := range p.renamed {
 		p.packed = msgp.AppendString(msgp.AppendInt(p.packed, key.index), key.former)
 	}
@@ -97,7 +100,7 @@ func (p *plan) declare(key string) int {
 	return len(p.keys)
 }
 
-func (p *plan) appendGroup(g *group) {
+func (p *plan) appendGroup(b []byte, g *group) []byte {
 	kind, size := g.rule.Kind, len(g.entries)
 	var hash, before, own int
 	var dies algorithm.Millis
@@ -118,7 +121,7 @@ func (p *plan) appendGroup(g *group) {
 	}
 
 	// The script names these fields where it reads them.
-	b, calendar := msgp.AppendArrayHeader(p.packed, 14), g.rule.Window.Period != ""
+	calendar := g.rule.Window.Period != ""
 	b = msgp.AppendString(b, string(kind))
 	b = appendInts(b, g.rule.Window.Length)
 	b = appendOptional(appendOptional(b, g.generation.start, calendar), g.generation.end, calendar)
@@ -138,7 +141,7 @@ func (p *plan) appendGroup(g *group) {
 	} else {
 		b = msgp.AppendBool(b, false)
 	}
-	p.packed = appendInts(appendInts(b, g.rule.Ban.After), g.rule.Ban.For, g.rule.Ban.Max)
+	return appendInts(appendInts(b, g.rule.Ban.After), g.rule.Ban.For, g.rule.Ban.Max)
 }
 
 func (p *plan) flushList(b []byte) []byte {
@@ -180,7 +183,11 @@ func (p *plan) appendChecks(calls []*store.Call) {
 		}
 		refs = refs[len(call.Checks):]
 	}
-	p.packed = append(msgp.AppendMapHeader(p.flushList(p.packed), memberCount), members...)
+	if p.packed = p.flushList(p.packed); memberCount == 0 {
+		p.packed = msgp.AppendBool(p.packed, false)
+		return
+	}
+	p.packed = append(msgp.AppendMapHeader(p.packed, memberCount), members...)
 }
 
 func appendInts[T int | algorithm.Millis](b []byte, values ...T) []byte {
@@ -190,7 +197,7 @@ func appendInts[T int | algorithm.Millis](b []byte, values ...T) []byte {
 	return b
 }
 
-// appendOptional writes false for an absent value, because nil would cut a Lua array short.
+// appendOptional writes false for an absent value.
 func appendOptional(b []byte, value algorithm.Millis, present bool) []byte {
 	if !present {
 		return msgp.AppendBool(b, false)
