@@ -98,3 +98,11 @@ func TestNoAlarmIsMissedByANewReplicaOrAmongThousands(t *testing.T) {
 		}
 	}
 }
+
+func TestCallersWhoSendNoPromptCostTheStoreNothing(t *testing.T) {
+	r := newRig(t, "signals: [prompt_risk]\nlimits: []")
+	for n := range 100 {
+		r.repeat(1, 100*time.Millisecond, "account", numbered(n))
+	}
+	assert.Zero(t, r.records.loads+r.records.swaps)
+}

@@ -20,6 +20,9 @@ import (
 // poolSize bounds the connections to one node: one for each shard, and some for upkeep and records.
 const poolSize = 64
 
+// TLSFiles names certificates, which are read for each new connection.
+type TLSFiles = tlsfiles.Files
+
 // Connection says how to reach Redis.
 type Connection struct {
 	// URL may hold a password, so it is never logged.
@@ -29,7 +32,7 @@ type Connection struct {
 	// SentinelAuth is for the Sentinels themselves.
 	SentinelAuth Credentials
 	// TLS needs a rediss scheme.
-	TLS tlsfiles.Files
+	TLS TLSFiles
 }
 
 // Credentials are a password, with the name of its ACL user unless that is the default one.

@@ -22,15 +22,21 @@ func (w wait) deadline() time.Time { return w.from.Add(w.length) }
 
 // Decide implements store.Store. Whatever becomes of the round trip, Redis ends up holding what the results say.
 func (s *Store) Decide(ctx context.Context, call *store.Call) error {
+	w := s.waitIn(ctx)
+	if w.length <= 0 {
+		return context.DeadlineExceeded
+	}
+	return s.decide(call, w)
+}
+
+// waitIn leaves the caller time to answer without Redis.
+func (s *Store) waitIn(ctx context.Context) wait {
 	w := wait{time.Now(), s.options.Timeout}
 	if deadline, set := ctx.Deadline(); set {
 		left := deadline.Sub(w.from)
-		if left <= 0 {
-			return context.DeadlineExceeded
-		}
 		w.length = min(w.length, left-max(left/5, min(left/2, answerTime)))
 	}
-	return s.decide(call, w)
+	return w
 }
 
 func (s *Store) decide(call *store.Call, w wait) error {

@@ -35,10 +35,11 @@ func (p *pipelines) send(ctx context.Context, key string, t *turn, timeout time.
 		if !p.join(node, t) && !<-t.wake {
 			return
 		}
-		// The other shards that the same calls woke get to join.
-		runtime.Gosched()
+		gather()
 		turns = p.take(node)
 		defer p.pass(node, turns[1:])
+	} else {
+		gather()
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -57,6 +58,13 @@ func (p *pipelines) send(ctx context.Context, key string, t *turn, timeout time.
 		}
 	}
 	_, _ = pipe.Exec(ctx)
+}
+
+// gather lets the calls and shards that can run now join the round trip, which makes each cheaper. It waits for nothing else.
+func gather() {
+	for range 3 {
+		runtime.Gosched()
+	}
 }
 
 // join reports whether the node was idle.

@@ -82,7 +82,7 @@ func (s *Store) recordKey(name string) (*shard, string) {
 }
 
 func (s *Store) pipeline(ctx context.Context, fill func(goredis.Pipeliner) error) error {
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	ctx, cancel := context.WithDeadline(ctx, s.waitIn(ctx).deadline())
 	defer cancel()
 	if _, err := s.client.Pipelined(ctx, fill); err != nil && !errors.Is(err, goredis.Nil) {
 		return unavailable(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -15,12 +14,8 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-const (
-	// busyBatch is the calls in a batch from which the service counts as busy.
-	busyBatch = 16
-	// planAttempts bounds how often a batch is planned again for the time that Redis reported.
-	planAttempts = 3
-)
+// planAttempts bounds how often a batch is planned again for the time that Redis reported.
+const planAttempts = 3
 
 var errClock = errors.New("the store's clock keeps moving")
 
@@ -83,10 +78,6 @@ func (s *shard) serve(ctx context.Context, until <-chan time.Time) error {
 			s.writeBack.done()
 			s.late = s.queue.answer(s.late[:0])
 			s.undo(s.late)
-			if s.callers >= busyBatch {
-				// Calls that are about to be queued get to join the next batch, which makes each cheaper.
-				runtime.Gosched()
-			}
 			if until == nil {
 				continue
 			}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
-	"golang.org/x/time/rate"
 
+	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/store"
@@ -25,7 +25,7 @@ const (
 
 // keepUp does a shard's chores until the context ends.
 func (s *shard) keepUp(ctx context.Context, first bool) {
-	interval, failures := upkeepInterval, rate.Sometimes{Interval: reportInterval}
+	interval, failures := upkeepInterval, outage.NewLog(s.options.Log, "cannot count the replicas, or free dead hashes", "")
 	if first {
 		interval = quickInterval
 	}
@@ -38,7 +38,7 @@ func (s *shard) keepUp(ctx context.Context, first bool) {
 		s.queue.post(background(nil))
 		var err error
 		if dead, err = s.upkeep(ctx, dead); err != nil && remedyFor(err) != "" && !s.broken.Load() {
-			failures.Do(func() { s.options.Log.Warn("cannot count the replicas, or free dead hashes", "error", err) })
+			failures.Note(err)
 		}
 	}
 }

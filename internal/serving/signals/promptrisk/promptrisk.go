@@ -69,6 +69,10 @@ func (promptRisk) Judge(ctx context.Context, call *signal.Call) (string, bool) {
 	if profile == nil {
 		return risk.String(), available
 	}
+	if call.Attributes.Value(config.From) != "" {
+		// Format 1 named its marks in no feed.
+		call.ReadLater(profile)
+	}
 	marking := call.Learn && risk != prompt.None
 	if marking {
 		profile = call.Open(profile)

@@ -91,16 +91,24 @@ func (c *Call) find(ctx context.Context, id store.ID) (profile *Profile, availab
 	case !available || profile.readSince(feed.missedAt):
 		return profile, available
 	case !feed.mayName(id, c.Now):
-		if c.Learn {
-			profile = c.Open(profile)
-			profile.Lock()
-			defer profile.Unlock()
-			profile.queueLocked()
+		// A copy that there is may hold an alarm that was cleared.
+		if profile.readSince(0) {
+			c.ReadLater(profile)
 		}
 		return profile, true
 	}
 	profile = c.Open(profile)
 	return profile, c.Profiles.refresh(ctx, profile, c.Deadline(ctx))
+}
+
+// ReadLater has a viewed profile read behind the call, unless the copy is current.
+func (c *Call) ReadLater(viewed *Profile) {
+	if feed, available := c.Profiles.feed.latest.Get(c.Now); c.Learn && available && !viewed.readSince(feed.missedAt) {
+		profile := c.Open(viewed)
+		profile.Lock()
+		defer profile.Unlock()
+		profile.queueLocked()
+	}
 }
 
 // View gives this replica's copy of a profile, which must not be changed, and lasts until the call asks for another.
