@@ -23,7 +23,7 @@ func suggestCommand() *cobra.Command {
 		Short: "Print a policy whose limits are sized from access logs",
 		Long: "Print a policy whose limits are sized from access logs, with comments that say how, and whom each would have stopped.\n\n" +
 			"A LOG is anything that weir simulate reads. Give a day of traffic, or better a week. With --policy, that policy's\n" +
-			"limits are resized and the rest of it is kept. The limits are in shadow unless you add --enforce.",
+			"limits are resized and the rest of it is kept. Sized limits are in shadow unless you add --enforce.",
 		Example: "  weir suggest access.log access.log.*.gz > policy.yaml\n  weir suggest --policy policy.yaml --enforce access.log > next.yaml",
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			if options.Compile = reader.options(); path != "" {

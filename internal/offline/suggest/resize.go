@@ -242,7 +242,7 @@ func (r *resizer) write(shadow bool, stopped func(domain, limit string) string) 
 	return files, nil
 }
 
-// write leaves a limit that was not resized in shadow if it was there.
+// write changes the shadow flag only of a limit that it resizes, since --enforce would never take another out of shadow.
 func (l *resized) write(text *document, shadow bool, stopped string) error {
 	owner := text.mappingAt(l.Pos)
 	sized, quotaField, shadowField := owner, "limit", "shadow"
@@ -263,7 +263,7 @@ func (l *resized) write(text *document, shadow bool, stopped string) error {
 			err = cmp.Or(err, text.set(sized, "burst", amount(l.burst)))
 		}
 	}
-	if shadow || resize && valueOf(owner, shadowField) != nil {
+	if resize && (shadow || valueOf(owner, shadowField) != nil) {
 		err = cmp.Or(err, text.set(owner, shadowField, fmt.Sprint(shadow)))
 	}
 	if resize || !strings.HasSuffix(stopped, "nobody.") {

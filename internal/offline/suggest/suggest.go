@@ -151,7 +151,7 @@ func (o Options) preface(report *simulate.Report, warnings []string) string {
 		fmt.Sprintf("Callers far above the rest, or who mostly fail, are set aside as abusers. A limit is %d times the peak that holds %g%% of the others' requests "+
 			"(%d times with under %d callers), rounded up.", headroom, 100*(1-spill), wideHeadroom, manyCallers))
 	if !o.Enforce {
-		lines = append(lines, "The limits are in shadow: they count, and stop nobody. To enforce them, run weir suggest with --enforce.")
+		lines = append(lines, "The limits that were sized are in shadow: they count, and stop nobody. To enforce them, run weir suggest with --enforce.")
 	}
 	return comment("", lines...)
 }

@@ -198,9 +198,9 @@ limits:
 
   - {name: flow, by: [api_key], limit: 1, per: 1s, algorithm: token_bucket, burst: 60, shadow: true, scale: {plan: {pro: 0.5}}}
   - {name: paths, by: [api_key], distinct: path, limit: 6, per: 1h, shadow: true}
-  - {name: everyone, by: [], limit: 5000, per: 1m, shadow: true}
-  - {name: monthly, by: [api_key], limit: 9999, per: month, shadow: true, weight: *price}
-  - {name: unused, by: [device], limit: 5, per: 1m, shadow: true}
+  - {name: everyone, by: [], limit: 5000, per: 1m}
+  - {name: monthly, by: [api_key], limit: 9999, per: month, weight: *price}
+  - {name: unused, by: [device], limit: 5, per: 1m}
 descriptors:
   - key: api_key
     shadow_mode: true
@@ -221,7 +221,9 @@ descriptors:
 	enforced := suggested(t, hundredCallers(), again)
 	assert.Equal(t, sizes(t, text), sizes(t, enforced))
 	assert.Equal(t, 1, strings.Count(enforced, "Sized from"))
-	assert.False(t, policytest.Compile(t, enforced).Limits[0].Shadow)
+	for _, limit := range policytest.Compile(t, enforced).Limits {
+		assert.False(t, limit.Shadow, limit.Name)
+	}
 
 	_, err := try(t, hundredCallers(), resizing("domain: edge\nlimits: [{name: address, by: [ip], limit: 1, per: 1s}]"))
 	assert.ErrorContains(t, err, "No request in edge has remote_address")
