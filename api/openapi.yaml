@@ -574,7 +574,7 @@ components:
             required: [domain, message]
             properties:
               domain: {type: string}
-              attribute: {type: string, description: What has never arrived. Absent if a proxy's configuration is stale.}
+              attribute: {type: string, description: What has never arrived or is mostly unread. Absent if a proxy's configuration is stale.}
               message: {type: string}
         replica: {type: string}
         replicas:

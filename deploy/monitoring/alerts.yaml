@@ -91,6 +91,13 @@ groups:
         annotations:
           summary: "An Envoy reads requests for {{ $labels.domain }} by an older policy. Run weir envoy again, and apply its output."
 
+      - alert: WeirAttributeUnread
+        expr: max by (job, domain, attribute) (weir_attribute_mostly_unread) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Envoy cannot read {{ $labels.attribute }} in most requests for {{ $labels.domain }}, so they share one counter. Check the field's name under request:."
+
       - alert: WeirUnknownDomain
         expr: sum by (job) (rate(weir_unmatched_calls_total{domain="(unknown)"}[5m])) > 0
         for: 15m

@@ -41,7 +41,7 @@ type domainWatch struct {
 // Finding is one way in which a domain's proxies do not send what its policy expects.
 type Finding struct {
 	Domain string `json:"domain"`
-	// Attribute has never arrived. It is empty if the configuration is stale.
+	// Attribute has never arrived, or is mostly unread. It is empty if the configuration is stale.
 	Attribute string `json:"attribute,omitempty"`
 	Message   string `json:"message"`
 }
@@ -78,13 +78,14 @@ func (w *Watcher) Observe(_ context.Context, d *engine.Decision) {
 		}
 	}
 	attributes := d.Attributes()
+	hasStandIn := false
+	for _, attr := range watch.read {
+		hasStandIn = w.unread.observe(watch.domain, attr, attributes.Values(attr)) || hasStandIn
+	}
 	for _, need := range watch.needs {
-		if need.observe(attributes) {
+		if overdue := need.observe(attributes); need.observeUnread(attributes, hasStandIn) || overdue {
 			w.warn(need.finding(watch.domain))
 		}
-	}
-	for _, attr := range watch.read {
-		w.unread.observe(watch.domain, attr, attributes.Values(attr))
 	}
 }
 
@@ -108,7 +109,7 @@ func (w *Watcher) Findings() (findings []Finding) {
 			findings = append(findings, watch.stale())
 		}
 		for _, need := range watch.needs {
-			if need.overdue() {
+			if need.overdue() || need.mostlyUnread() {
 				findings = append(findings, need.finding(watch.domain))
 			}
 		}

@@ -2,11 +2,13 @@ package drift_test
 
 import (
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -35,11 +37,13 @@ type rig struct {
 	engine *engine.Engine
 	now    time.Time
 	log    strings.Builder
+
+	metrics *prometheus.Registry
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, now: time.Unix(1_800_000_000, 0)}
-	r.Watcher = drift.New(prometheus.NewRegistry(), slog.New(slog.NewTextHandler(&r.log, nil)), func() time.Time { return r.now })
+	r := &rig{t: t, now: time.Unix(1_800_000_000, 0), metrics: prometheus.NewRegistry()}
+	r.Watcher = drift.New(r.metrics, slog.New(slog.NewTextHandler(&r.log, nil)), func() time.Time { return r.now })
 	r.engine = engine.New(engine.Options{Store: memory.New(memory.Options{}), Observers: []engine.Observer{r.Watcher}})
 	r.engine.SetPolicy(policytest.Compile(t, site))
 	return r
@@ -106,5 +110,27 @@ func TestAnAttributeIsReportedUntilItArrives(t *testing.T) {
 
 	r.send(1, "action=login target=ada account=ada")
 	r.send(200, "action=login")
+	assert.Empty(t, r.absent())
+}
+
+func TestAFieldThatMostRequestsLackIsReportedThoughSomeHaveIt(t *testing.T) {
+	r := newRig(t)
+	logins := func(read, missing int) {
+		for range 50 {
+			r.send(read, "action=login account=ada target=ada")
+			r.send(missing, "action=login account=ada target="+policy.Missing)
+			r.send(5, "action=sms account=ada target=+12025550123")
+		}
+	}
+	logins(2, 1)
+	assert.Empty(t, r.absent())
+
+	logins(1, 2)
+	assert.Equal(t, []string{"target"}, r.absent())
+	assert.Equal(t, 1, strings.Count(r.log.String(), "most calls with"), r.log.String())
+	assert.HTTPBodyContains(t, promhttp.HandlerFor(r.metrics, promhttp.HandlerOpts{}).ServeHTTP, http.MethodGet, "/", nil,
+		`weir_attribute_mostly_unread{attribute="target",domain="edge"} 1`)
+
+	logins(1, 0)
 	assert.Empty(t, r.absent())
 }

@@ -22,17 +22,20 @@ func New(registry prometheus.Registerer, log *slog.Logger, clock func() time.Tim
 
 type unreadCounter struct{ *prometheus.CounterVec }
 
-func (c *unreadCounter) observe(domain *policy.Domain, attr policy.Attr, values []string) {
+func (c *unreadCounter) observe(domain *policy.Domain, attr policy.Attr, values []string) (hasStandIn bool) {
 	for _, value := range values {
 		if policy.IsStandIn(value) {
 			c.WithLabelValues(domain.Name, domain.AttrName(attr), strings.Trim(value, "()")).Inc()
+			hasStandIn = true
 		}
 	}
+	return hasStandIn
 }
 
 func (w *Watcher) collector() prometheus.CollectorFunc {
 	stale := prometheus.NewDesc("weir_envoy_config_stale", "1 if an Envoy that was configured for another policy called in the last minute.", []string{"domain"}, nil)
 	absent := prometheus.NewDesc("weir_attribute_never_arrived", "1 if limits need the attribute, and no call has had it since the policy was loaded.", []string{"domain", "attribute"}, nil)
+	unread := prometheus.NewDesc("weir_attribute_mostly_unread", "1 if limits need the attribute, and Envoy finds it missing or unreadable in most requests.", []string{"domain", "attribute"}, nil)
 	gauge := func(desc *prometheus.Desc, set bool, labels ...string) prometheus.Metric {
 		value := 0.0
 		if set {
@@ -44,12 +47,14 @@ func (w *Watcher) collector() prometheus.CollectorFunc {
 		for _, watch := range w.watches() {
 			name := strings.ToValidUTF8(watch.domain.Name, "?")
 			out <- gauge(stale, isRecent(watch.staleAt.Load(), w.clock().Unix()), name)
-			overdue := map[string]bool{}
+			overdue, mostlyUnread := map[string]bool{}, map[string]bool{}
 			for _, need := range watch.needs {
 				overdue[need.sentAs] = overdue[need.sentAs] || need.overdue()
+				mostlyUnread[need.sentAs] = mostlyUnread[need.sentAs] || need.mostlyUnread()
 			}
 			for attribute, set := range overdue {
 				out <- gauge(absent, set, name, strings.ToValidUTF8(attribute, "?"))
+				out <- gauge(unread, mostlyUnread[attribute], name, strings.ToValidUTF8(attribute, "?"))
 			}
 		}
 	}

@@ -27,6 +27,9 @@ type need struct {
 
 	arrived atomic.Bool
 	lacking atomic.Int64
+	// unread is by how many the recent calls with a stand-in outnumber those with a value.
+	unread       atomic.Int64
+	unreadLogged atomic.Bool
 }
 
 func needsOf(domain *policy.Domain) (needs []*need) {
@@ -66,7 +69,7 @@ func (n *need) observe(attributes *policy.Attributes) bool {
 	if n.arrived.Load() || !n.action.Selects(attributes) {
 		return false
 	}
-	if slices.ContainsFunc(attributes.Values(n.attr), func(value string) bool { return !policy.IsStandIn(value) }) {
+	if slices.ContainsFunc(attributes.Values(n.attr), isRead) {
 		n.arrived.Store(true)
 		return false
 	}
@@ -75,11 +78,35 @@ func (n *need) observe(attributes *policy.Attributes) bool {
 
 func (n *need) overdue() bool { return !n.arrived.Load() && n.lacking.Load() >= n.patience() }
 
+func isRead(value string) bool { return !policy.IsStandIn(value) }
+
+// observeUnread reports whether it is time to log that the attribute is mostly unread. Arrival alone does
+// not show that a field's name is right, since a bot may post the usual names to any form.
+func (n *need) observeUnread(attributes *policy.Attributes, hasStandIn bool) bool {
+	unread := n.unread.Load()
+	if unread == 0 && !hasStandIn || !n.action.Selects(attributes) {
+		return false
+	}
+	// A step that is lost to a race does no harm.
+	if values := attributes.Values(n.attr); slices.ContainsFunc(values, isRead) {
+		n.unread.CompareAndSwap(unread, max(unread-1, 0))
+	} else if len(values) > 0 {
+		n.unread.CompareAndSwap(unread, min(unread+1, 2*n.patience()))
+	}
+	return n.mostlyUnread() && n.arrived.Load() && n.unreadLogged.CompareAndSwap(false, true)
+}
+
+func (n *need) mostlyUnread() bool { return n.unread.Load() >= n.patience() }
+
 func (n *need) finding(domain *policy.Domain) Finding {
-	calls := "call"
+	with := ""
 	if len(n.action) > 0 {
-		calls += " with " + domain.Describe(n.action)
+		with = " with " + domain.Describe(n.action)
+	}
+	fault := fmt.Sprintf("no call%s has had %s", with, n.sentAs)
+	if n.arrived.Load() {
+		fault = fmt.Sprintf("most calls%s share one counter for want of a readable %s", with, n.sentAs)
 	}
 	return Finding{Domain: domain.Name, Attribute: n.sentAs, Message: fmt.Sprintf(
-		"no %s has had %s, which is needed by %s; check how Envoy reads it", calls, n.sentAs, strings.Join(n.limits, ", "))}
+		"%s, which is needed by %s; check how Envoy reads it", fault, strings.Join(n.limits, ", "))}
 }
