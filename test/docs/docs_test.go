@@ -2,6 +2,8 @@
 package docs_test
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -45,13 +47,37 @@ func TestEveryPolicyInTheDocsLoads(t *testing.T) {
 	require.Positive(t, loaded)
 }
 
+// prose gives a page without its blocks of code.
+func prose(t *testing.T, page string) string {
+	return regexp.MustCompile("(?s)```.*?```").ReplaceAllString(testenv.ReadFile(t, page), "")
+}
+
+// anchors names a page's headings as GitHub does.
+func anchors(t *testing.T, page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(prose(t, page), -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return names
+}
+
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	links := regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	links := regexp.MustCompile(`\]\(([^):]+)\)`)
 	for _, page := range pages(t) {
-		for _, link := range links.FindAllStringSubmatch(testenv.ReadFile(t, page), -1) {
-			found, err := filepath.Glob(filepath.Join(filepath.Dir(page), strings.TrimSuffix(link[1], "/")))
-			require.NoError(t, err)
-			assert.NotEmpty(t, found, "%s links to %s", page, link[1])
+		for _, link := range links.FindAllStringSubmatch(prose(t, page), -1) {
+			path, anchor, anchored := strings.Cut(link[1], "#")
+			target := filepath.Join(filepath.Dir(page), cmp.Or(path, filepath.Base(page)))
+			if _, err := os.Stat(target); assert.NoError(t, err, "%s links to %s", page, link[1]) && anchored {
+				assert.Contains(t, anchors(t, target), anchor, "%s links to %s", page, link[1])
+			}
+		}
+	}
+}
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	for _, page := range pages(t) {
+		if name, inDocs := strings.CutPrefix(page, "docs/"); inDocs && name != "README.md" {
+			assert.True(t, strings.Contains(prose(t, "docs/README.md"), "]("+name+")"), name)
 		}
 	}
 }

@@ -32,7 +32,7 @@ type Entry struct {
 	Detail
 }
 
-// Detail is a row's value, as JSON. It is stored data, which docs/admin.md describes.
+// Detail is a row's value, as JSON. It is stored data, which docs/storage.md describes.
 type Detail struct {
 	Domain string `json:"domain"`
 	// Limit and Rule are empty for a ban on a caller. Rule tells whether the policy still has the limit that named the counter.

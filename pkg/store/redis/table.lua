@@ -1,4 +1,4 @@
--- Reads and writes the operators' table. docs/admin.md describes the keys, which are stored data.
+-- Reads and writes the operators' table. docs/storage.md describes the keys, which are stored data.
 local head, rows, order, due, marks = unpack(KEYS)
 local request = cmsgpack.unpack(ARGV[1])
 local verb, now = request[1], request[2]
