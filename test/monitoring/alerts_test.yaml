@@ -41,7 +41,7 @@ tests:
       - {series: 'weir_store_problem{job="weir", instance="far", problem="slow"}', values: 1x30}
       - {series: 'weir_store_evicted_keys_total{job="weir", instance="bad"}', values: 0+1x30}
       - {series: 'weir_envoy_config_stale{job="weir", instance="bad", domain="edge"}', values: 1x30}
-      - {series: 'weir_attribute_mostly_unread{job="weir", instance="bad", domain="edge", attribute="target"}', values: 1x30}
+      - {series: 'weir_attribute_mostly_unread{job="weir", instance="bad", domain="edge", attribute="account"}', values: 1x30}
       - {series: 'weir_store_dropped_counters_total{job="weir", instance="bad"}', values: 0+1x30}
       - {series: 'weir_shed_calls_total{job="weir", instance="bad", reason="overloaded"}', values: 0+500x30}
       - {series: 'weir_store_memory_evictions_total{job="weir", instance="bad"}', values: 0+10x30}

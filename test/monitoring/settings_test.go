@@ -87,5 +87,5 @@ func TestDecisionMetricsCanBeTurnedOff(t *testing.T) {
 	call(t, weir, "a", http.Header{})
 	exported := get(t, "http://"+weir.HTTPAddr+"/metrics")
 	assert.NotContains(t, exported, "decision")
-	assert.Contains(t, exported, "weir_policy_limits 2")
+	assert.Contains(t, exported, "weir_policy_limits 3")
 }
