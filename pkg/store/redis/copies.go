@@ -39,9 +39,11 @@ type copies struct {
 }
 
 type counterCopy struct {
-	rule     *algorithm.Rule
-	limit    algorithm.Amount
+	rule  *algorithm.Rule
+	limit algorithm.Amount
+	// state lies in short if it fits, which halves the objects that the garbage collector must mark.
 	state    []byte
+	short    [24]byte
 	pressure float32
 	// refusals counts the batches in which the counter refused, since it last went a while without.
 	refusals int32
@@ -134,7 +136,8 @@ func (c *copies) placeLocked(id store.ID) *counterCopy {
 	held := c.held[id]
 	if held == nil {
 		held = new(counterCopy)
-		c.held[id], c.bytes = held, c.bytes+copyBytes
+		held.state = held.short[:0]
+		c.held[id], c.bytes = held, c.bytes+copyBytes+cap(held.state)
 	}
 	return held
 }

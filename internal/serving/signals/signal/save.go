@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,9 +17,11 @@ const (
 	// maxChanged bounds the profiles that wait to be saved.
 	maxChanged = 1 << 16
 	// saveBatch keeps each round trip short, since decisions wait behind it in Redis.
-	saveBatch = 128
+	saveBatch = 64
 	// savesInFlight lets saving keep up when a busy replica's round trips are slow.
 	savesInFlight = 4
+	// saveSpread is the time over which one save's batches are started.
+	saveSpread = 350 * time.Millisecond
 )
 
 // ChangedLocked queues an open profile to be saved.
@@ -80,10 +83,14 @@ func (p *Profiles) save(ctx context.Context) {
 	p.mu.Unlock()
 
 	var batches errgroup.Group
+	started, sent := time.Now(), 0
 	batches.SetLimit(savesInFlight)
 	for batch := range slices.Chunk(queue, saveBatch) {
 		if p.live {
+			// In one burst, thousands of writes would make the calls beside them late.
+			time.Sleep(time.Until(started.Add(saveSpread * time.Duration(sent) / time.Duration(len(queue)))))
 			batches.Go(func() error { p.saveBatch(ctx, batch); return nil })
+			sent += len(batch)
 		} else {
 			p.saveBatch(ctx, batch)
 		}
