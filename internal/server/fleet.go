@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/internal/operator/fleet"
+	"github.com/weir-rls/weir/internal/operator/overrides"
 )
 
 // startFleet runs with no admin port too, so that the page of any replica shows this one.
@@ -17,7 +18,7 @@ func (s *server) startFleet(api *admin.API) (err error) {
 		return err
 	}
 	s.spawnBeforeStore(func(ctx context.Context) { api.Live.Run(ctx, s.service.Shed) })
-	s.spawnBeforeStore(func(ctx context.Context) { api.Ladder.Run(ctx, s.log) })
+	s.keepSaving("list of the ladder's bans", overrides.LadderSaveInterval, api.Ladder.Save)
 	s.spawnBeforeStore(func(ctx context.Context) { api.Fleet.Run(ctx, s.log) })
 	return nil
 }

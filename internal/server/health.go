@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -54,9 +55,5 @@ func (s *server) serveHealth(server *grpc.Server) {
 	update()
 	healthv1.RegisterHealthServer(server, checks)
 	s.onDrain = append(s.onDrain, checks.Shutdown)
-	s.spawn(func(ctx context.Context) {
-		for ticks := time.Tick(healthInterval); ctx.Err() == nil; <-ticks {
-			update()
-		}
-	})
+	s.spawn(func(ctx context.Context) { periodic.Run(ctx, healthInterval, update) })
 }

@@ -3,11 +3,14 @@ package server
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/usage"
+	"github.com/weir-rls/weir/internal/outage"
+	"github.com/weir-rls/weir/internal/periodic"
 )
 
 // HistoryConfig is the record of stopped calls that weir ctl why reads.
@@ -26,25 +29,24 @@ func (s *server) startHistory() (*history.History, error) {
 	if mib < history.MinMiB || mib > history.MaxMiB {
 		return nil, fmt.Errorf("--history-mib %d: give a size from %d to %d, or 0 to keep no history", mib, history.MinMiB, history.MaxMiB)
 	}
-	stops := history.New(history.Options{Records: s.store, MiB: mib, Shadow: s.config.Compat.Shadow, Log: s.log})
-	s.keepSaving("history", stops)
+	stops := history.New(history.Options{Records: s.store, MiB: mib, Shadow: s.config.Compat.Shadow})
+	s.keepSaving("history of stopped calls", history.SaveInterval, stops.Save)
 	return stops, nil
 }
 
 func (s *server) startUsage() *usage.Meter {
 	meter := usage.New(s.store, s.log)
-	s.keepSaving("keys of usage", meter)
+	s.keepSaving("keys of usage", usage.SaveInterval, meter.Save)
 	return meter
 }
 
-// saver writes what it has observed to the store.
-type saver interface {
-	Run(ctx context.Context)
-	Save(ctx context.Context) error
-}
-
-// keepSaving runs a saver until the listeners have closed, and has it save once more before the store does.
-func (s *server) keepSaving(what string, part saver) {
-	s.flushAtEnd(what, part.Save)
-	s.spawnBeforeStore(part.Run)
+// keepSaving saves until the listeners have closed, and once more before the store does.
+func (s *server) keepSaving(what string, interval time.Duration, save func(context.Context) error) {
+	s.flushAtEnd(what, save)
+	failures := outage.NewLog(s.log, "cannot save the "+what+" yet", "")
+	s.spawnBeforeStore(func(ctx context.Context) {
+		for range periodic.Ticks(ctx, interval) {
+			failures.Note(save(ctx))
+		}
+	})
 }

@@ -89,8 +89,8 @@ type Fleet struct {
 	sealedFor []string
 
 	mu sync.Mutex
-	// heard holds the other replicas' latest reports, for when the store is out of reach.
-	heard map[string]report
+	// lastRead holds the other replicas' latest reports, for when the store is out of reach.
+	lastRead map[string]report
 	// answersDue is when the others have had time to notice that this replica began to watch.
 	answersDue time.Time
 }
@@ -134,7 +134,7 @@ func (f *Fleet) Report(ctx context.Context) error {
 		return err
 	}
 	own := record.Record{Store: f.options.Records, Name: reportName(f.id)}
-	if err := own.Update(ctx, reportLife, func([]byte) ([]byte, bool) { return value, true }); err != nil {
+	if err := own.Update(ctx, reportLife, func([]byte) []byte { return value }); err != nil {
 		return err
 	}
 	f.reported, f.sealedFor = now, ids

@@ -55,22 +55,19 @@ func (r roster) watchers(self string, now algorithm.Millis) map[string][]byte {
 }
 
 func (f *Fleet) loadRoster(ctx context.Context) (roster, error) {
-	values, err := f.options.Records.Load(ctx, []string{f.roster.Name})
-	if err != nil {
-		return nil, err
-	}
-	return readRoster(values[0]), nil
+	value, err := f.roster.Load(ctx)
+	return readRoster(value), err
 }
 
 func (f *Fleet) updateRoster(ctx context.Context, change func(roster)) error {
-	return f.roster.Update(ctx, placeLife.Duration(), func(old []byte) ([]byte, bool) {
+	return f.roster.Update(ctx, placeLife.Duration(), func(old []byte) []byte {
 		r, kept := readRoster(old), roster{}
 		change(r)
 		for _, id := range r.latest(maxReplicas, f.options.Now(), func(p place) algorithm.Millis { return p.Until }) {
 			kept[id] = r[id]
 		}
-		next, err := json.Marshal(kept)
-		return next, err == nil
+		next, _ := json.Marshal(kept) // it holds only text and integers
+		return next
 	})
 }
 

@@ -33,9 +33,9 @@ type Replica struct {
 	sealed []byte
 }
 
-// Replicas lists the replicas in order of name. While the store is out of reach, the others are as last heard.
+// Replicas lists the replicas in order of name. While the store is out of reach, the others are as they were last read.
 func (f *Fleet) Replicas(ctx context.Context) []Replica {
-	reports := f.hear(ctx)
+	reports := f.readOthers(ctx)
 	reports[f.id] = f.ownReport()
 	namesakes := map[string]int{}
 	for _, r := range reports {
@@ -55,16 +55,16 @@ func (f *Fleet) Replicas(ctx context.Context) []Replica {
 	return replicas
 }
 
-func (f *Fleet) hear(ctx context.Context) map[string]report {
+func (f *Fleet) readOthers(ctx context.Context) map[string]report {
 	reports, err := f.loadReports(ctx)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err == nil {
-		f.heard = reports
+		f.lastRead = reports
 	}
-	heard := map[string]report{}
-	maps.Copy(heard, f.heard)
-	return heard
+	others := map[string]report{}
+	maps.Copy(others, f.lastRead)
+	return others
 }
 
 func (f *Fleet) loadReports(ctx context.Context) (map[string]report, error) {

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
-	"log/slog"
 	"time"
 
-	"github.com/weir-rls/weir/internal/outage"
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -31,7 +29,6 @@ type Options struct {
 	// Shadow says that the service answers OK whatever the verdict.
 	Shadow bool
 	Clock  func() time.Time
-	Log    *slog.Logger
 }
 
 // History is an engine.Observer.
@@ -40,16 +37,15 @@ type History struct {
 	seed    maphash.Seed
 	tallies tallies
 	unsaved record.Backlog
-	saves   *outage.Log
 }
 
-// New returns a history, which saves nothing until Run or Save is called.
+// New returns a history, which saves nothing until Save is called.
 func New(options Options) *History {
-	options.MiB, options.Log = cmp.Or(options.MiB, DefaultMiB), cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.MiB = cmp.Or(options.MiB, DefaultMiB)
 	if options.Clock == nil {
 		options.Clock = time.Now
 	}
-	return &History{options: options, seed: maphash.MakeSeed(), saves: outage.NewLog(options.Log, "cannot save the history of stopped calls", "")}
+	return &History{options: options, seed: maphash.MakeSeed()}
 }
 
 // SetPolicy implements engine.Observer. Entries name their limits, so they outlast a policy.

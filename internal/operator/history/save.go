@@ -4,19 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 )
 
-const saveInterval = time.Second
-
-// Run saves until the context ends.
-func (h *History) Run(ctx context.Context) {
-	for range periodic.Ticks(ctx, saveInterval) {
-		h.saves.Note(h.Save(ctx))
-	}
-}
+// SaveInterval is how often a server saves.
+const SaveInterval = time.Second
 
 // Save writes what was observed to the store. What it cannot write waits for the next save, so calls
 // are counted twice if the store wrote them and its reply was lost.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -14,14 +13,15 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/operator/live"
-	"github.com/weir-rls/weir/internal/outage"
-	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
+
+// LadderSaveInterval is how often a server saves a LadderList.
+const LadderSaveInterval = 2 * time.Second
 
 // MaxLadderBans bounds the list of the ladder's bans. Any more hold all the same, and show in a look-up.
 const MaxLadderBans = 500
@@ -48,7 +48,7 @@ type LadderList struct {
 	unsaved map[string]LadderBan
 }
 
-// NewLadderList returns a list that Run keeps in a record.
+// NewLadderList returns a list that Save keeps in a record.
 func NewLadderList(records store.Records, operators *Mirror) *LadderList {
 	return &LadderList{record: record.Record{Store: records, Name: "ladder-bans"}, operators: operators, unsaved: map[string]LadderBan{}}
 }
@@ -93,34 +93,19 @@ func (l *LadderList) note(d *engine.Decision, o *engine.Outcome, until algorithm
 	}
 }
 
-// Run saves new bans until the context ends.
-func (l *LadderList) Run(ctx context.Context, log *slog.Logger) {
-	failures := outage.NewLog(log, "cannot list the ladder's new bans, which hold all the same", "")
-	for range periodic.Ticks(ctx, 2*time.Second) {
-		failures.Note(l.Save(ctx))
-	}
-}
-
 // Save adds the new bans to the stored list.
 func (l *LadderList) Save(ctx context.Context) error {
-	l.mu.Lock()
-	fresh := maps.Clone(l.unsaved)
-	l.mu.Unlock()
+	fresh := l.copyUnsaved()
 	if len(fresh) == 0 {
 		return nil
 	}
-	bans, err := l.Bans(ctx)
-	if err != nil {
-		return err
-	}
-	// The day allows for a longer ban that another replica adds meanwhile.
-	lasts := algorithm.Day
-	if len(bans) > 0 {
-		lasts += bans[0].Until - l.operators.Now()
-	}
-	err = l.record.Update(ctx, lasts.Duration(), func(old []byte) ([]byte, bool) {
-		next, err := json.Marshal(l.merge(old, fresh))
-		return next, err == nil
+	err := l.record.Apply(ctx, func(old []byte) ([]byte, time.Duration) {
+		bans := l.merge(old, fresh)
+		if len(bans) == 0 {
+			return old, 0
+		}
+		next, _ := json.Marshal(bans) // they hold only text and integers
+		return next, (bans[0].Until - l.operators.Now() + algorithm.Day).Duration()
 	})
 	if err == nil {
 		l.mu.Lock()
@@ -132,14 +117,17 @@ func (l *LadderList) Save(ctx context.Context) error {
 
 // Bans lists the bans that have not run out, those that last longest first.
 func (l *LadderList) Bans(ctx context.Context) ([]LadderBan, error) {
-	values, err := l.record.Store.Load(ctx, []string{l.record.Name})
+	stored, err := l.record.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return l.merge(stored, l.copyUnsaved()), nil
+}
+
+func (l *LadderList) copyUnsaved() map[string]LadderBan {
 	l.mu.Lock()
-	fresh := maps.Clone(l.unsaved)
-	l.mu.Unlock()
-	return l.merge(values[0], fresh), nil
+	defer l.mu.Unlock()
+	return maps.Clone(l.unsaved)
 }
 
 func (l *LadderList) merge(stored []byte, fresh map[string]LadderBan) []LadderBan {

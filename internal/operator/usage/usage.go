@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weir-rls/weir/internal/outage"
-	"github.com/weir-rls/weir/internal/periodic"
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -20,7 +19,8 @@ import (
 )
 
 const (
-	saveInterval = 100 * time.Millisecond
+	// SaveInterval is how often a server saves.
+	SaveInterval = 100 * time.Millisecond
 	// maxWaiting bounds the keys that wait to be saved.
 	maxWaiting = 1 << 17
 )
@@ -29,9 +29,9 @@ var errTooMany = errors.New("too many new keys wait for the store")
 
 // Meter is an engine.Observer.
 type Meter struct {
-	store         store.Store
-	unsaved       record.Backlog
-	saves, losses *outage.Log
+	store   store.Store
+	unsaved record.Backlog
+	losses  *outage.Log
 
 	mu      sync.Mutex
 	waiting map[store.ID]waiting
@@ -43,11 +43,10 @@ type waiting struct {
 	entry
 }
 
-// New returns a meter, which saves nothing until Run or Save is called.
+// New returns a meter, which saves nothing until Save is called.
 func New(counters store.Store, log *slog.Logger) *Meter {
 	return &Meter{
 		store: counters, waiting: map[store.ID]waiting{},
-		saves:  outage.NewLog(log, "cannot save the keys of usage yet", ""),
 		losses: outage.NewLog(log, "some keys will be missing from exports of usage until they use more", ""),
 	}
 }
@@ -81,13 +80,6 @@ func (m *Meter) list(o *engine.Outcome, key Key) {
 		return
 	}
 	m.waiting[o.ID] = w
-}
-
-// Run saves until the context ends.
-func (m *Meter) Run(ctx context.Context) {
-	for range periodic.Ticks(ctx, saveInterval) {
-		m.saves.Note(m.Save(ctx))
-	}
 }
 
 // Save writes the keys that were observed to the store. What it cannot write waits for the next save.

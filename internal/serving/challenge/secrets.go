@@ -1,7 +1,6 @@
 package challenge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -170,26 +169,28 @@ func (s *Secrets) Rotate(ctx context.Context, grace time.Duration) error {
 // update stores the union of the stored keys, this replica's, and the one that add returns, if any.
 func (s *Secrets) update(ctx context.Context, add func(known ring, now time.Time) *key) error {
 	var keys ring
-	var written bool
+	var value []byte
 	now := s.clock()
-	err := record.Record{Store: s.options.Records, Name: recordName}.Update(ctx, recordLife, func(old []byte) ([]byte, bool) {
+	err := record.Record{Store: s.options.Records, Name: recordName}.Update(ctx, recordLife, func(old []byte) []byte {
 		s.adopt(decodeRing(old), now) // so that a store which only reads still shares its keys
 		keys = s.held()
 		if added := add(keys, now); added != nil {
 			keys = keys.union(ring{added}, now)
 		}
-		next, _ := json.Marshal(keys) // keys hold only text and integers
-		written = !bytes.Equal(next, old) || now.UnixMilli() >= s.renewAt.Load()
-		return next, written
+		value, _ = json.Marshal(keys) // keys hold only text and integers
+		return value
 	})
 	if err != nil {
 		return err
 	}
-	if written {
+	if s.adopt(keys, now); now.UnixMilli() < s.renewAt.Load() {
+		return nil
+	}
+	// If another replica came first, its write has renewed the record.
+	if _, err = s.options.Records.Swap(ctx, []store.Swap{{Name: recordName, Old: value, New: value, TTL: recordLife}}); err == nil {
 		s.renewAt.Store(now.Add(renewEvery).UnixMilli())
 	}
-	s.adopt(keys, now)
-	return nil
+	return err
 }
 
 func (s *Secrets) adopt(keys ring, now time.Time) {

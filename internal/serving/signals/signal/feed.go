@@ -75,17 +75,17 @@ func (f *feed) exchange(ctx context.Context, records store.Records, now algorith
 	var head feedHead
 	var rows []feedRow
 	// A year is the longest that an alarm lasts. Rows that have ended go with the next write.
-	err := record.Record{Store: records, Name: feedName}.Update(ctx, 365*24*time.Hour, func(old []byte) ([]byte, bool) {
+	err := record.Record{Store: records, Name: feedName}.Update(ctx, 365*24*time.Hour, func(old []byte) []byte {
 		head, rows = feedHead{}, nil
 		size, _ := binary.Decode(old, binary.LittleEndian, &head) // no record reads as zero
 		if len(own) > 0 || head.Serial != f.last.Serial {
 			rows = Unpack[feedRow](old[size:])
 		}
 		if len(own) == 0 {
-			return nil, false
+			return old
 		}
 		rows = head.append(rows, own, now)
-		return Pack(Pack(nil, []feedHead{head}), rows), true
+		return Pack(Pack(nil, []feedHead{head}), rows)
 	})
 	if err != nil {
 		return err

@@ -146,7 +146,7 @@ func (p *Profiles) read(ctx context.Context, profiles []*Profile) error {
 // Clear stores an empty profile that outranks the copies in every replica's cache.
 func (p *Profiles) Clear(ctx context.Context, id store.ID) error {
 	profile := p.Open(id, p.now())
-	empty := func([]byte) ([]byte, bool) { return Append(nil, p.now()), true }
+	empty := func([]byte) []byte { return Append(nil, p.now()) }
 	if err := (record.Record{Store: p.records, Name: profile.name()}).Update(ctx, clearedFor, empty); err != nil {
 		return err
 	}

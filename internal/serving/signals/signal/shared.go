@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
@@ -27,10 +26,7 @@ func (e Env) Record(kind string, id store.ID) record.Record {
 
 // Update replaces the domain's record of a kind with what change makes of it, unless that is the same.
 func (e Env) Update(ctx context.Context, kind string, ttl algorithm.Millis, change func(old []byte) []byte) error {
-	return e.Record(kind, e.Seed).Update(ctx, ttl.Duration(), func(old []byte) ([]byte, bool) {
-		next := change(old)
-		return next, !bytes.Equal(next, old)
-	})
+	return e.Record(kind, e.Seed).Update(ctx, ttl.Duration(), change)
 }
 
 // Snapshot is a replica's copy of a record, which calls read without a lock.

@@ -160,22 +160,20 @@ func (s signedIn) remember(ctx context.Context, call *signal.Call, config *setti
 		return nil
 	}
 	status, _ := strconv.Atoi(call.Attributes.Value(config.Status))
-	err := s.env.Record(nameRecord, from.name).Update(ctx, config.Remember.Duration(), func(old []byte) ([]byte, bool) {
+	err := s.env.Record(nameRecord, from.name).Update(ctx, config.Remember.Duration(), func(old []byte) []byte {
 		known := decodePlaces(old, call.Now-config.Remember)
 		// A site that redirects after a sign-in and shows the form again after a wrong password answers that with 200.
 		if believed = status != http.StatusOK || !known.redirected(); !believed {
-			return nil, false
+			return old
 		}
-		next := signal.Pack(nil, known.add(from, status/100 == 3, config.Addresses, call.Now))
-		return next, string(next) != string(old)
+		return signal.Pack(nil, known.add(from, status/100 == 3, config.Addresses, call.Now))
 	})
 	if err != nil || !believed {
 		return err
 	}
-	return s.env.Record(addressRecord, from.address).Update(ctx, config.Remember.Duration(), func(old []byte) ([]byte, bool) {
+	return s.env.Record(addressRecord, from.address).Update(ctx, config.Remember.Duration(), func([]byte) []byte {
 		// The day makes the value change, which renews the record.
-		next := signal.Pack(nil, []millis{call.Now / algorithm.Day})
-		return next, string(next) != string(old)
+		return signal.Pack(nil, []millis{call.Now / algorithm.Day})
 	})
 }
 
