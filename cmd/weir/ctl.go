@@ -95,17 +95,13 @@ func ctlQuery[Reply any](s *ctlSession, use, short, path string, text func(Reply
 // ctlPost makes a command that reads its arguments into who, a part of the request, and posts that.
 func ctlPost[Request, Reply any](s *ctlSession, name, short, path string, request *Request, who *admin.Who, text func(Reply) string) *cobra.Command {
 	command := ctlAction(s, name+" key=value...", short, text, func(ctx context.Context, client *ctl.Client, args []string) (reply Reply, err error) {
-		var entries entriesFlag
 		for _, arg := range args {
 			if !utf8.ValidString(arg) {
 				return reply, fmt.Errorf("%q is not UTF-8", arg)
 			}
-			if err := entries.Set(arg); err != nil {
+			if err := (*entriesFlag)(&who.Attributes).Set(arg); err != nil {
 				return reply, err
 			}
-		}
-		for _, entry := range entries {
-			who.Attributes = append(who.Attributes, admin.Attribute(entry))
 		}
 		return ctl.Post[Reply](ctx, client, path, request)
 	})

@@ -31,12 +31,6 @@ func (d *Decision) ValuesOf(name string) iter.Seq[string] {
 			}
 			return
 		}
-		for i := range d.Call.Descriptors {
-			for _, entry := range d.Call.Descriptors[i].Entries {
-				if entry.Key == name && !yield(entry.Value) {
-					return
-				}
-			}
-		}
+		d.Call.Values(name)(yield)
 	}
 }

@@ -68,7 +68,7 @@ func (o *Outcome) read(result *store.Result, report bool) {
 	switch o.Wait = max(result.Wait, 1); {
 	case banned > 0:
 		o.Wait = banned
-	case o.uncounted():
+	case o.Uncounted():
 		o.Wait = algorithm.Second
 	case o.Wait >= algorithm.Never:
 		o.NeverFits = o.Capacity > 0 && o.Verdict == Refuse

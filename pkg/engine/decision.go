@@ -86,6 +86,15 @@ func (d *Decision) Attributes() *policy.Attributes { return &d.matcher.Attribute
 // Matcher holds how the call was matched, for whoever explains it. It is meaningless unless Domain is set.
 func (d *Decision) Matcher() *policy.Matcher { return &d.matcher }
 
+// Signals yields the name and value of each signal that has one.
+func (d *Decision) Signals(yield func(name, value string) bool) {
+	for i := 0; d.Domain != nil && i < len(d.Domain.Signals); i++ {
+		if value := d.Attributes().Value(d.Domain.Signals[i].Attr); value != "" && !yield(d.Domain.Signals[i].Name, value) {
+			return
+		}
+	}
+}
+
 // Outcome is what one counter made of a call.
 type Outcome struct {
 	*policy.Match
@@ -133,11 +142,11 @@ type Outcome struct {
 // Shown reports whether the caller may see the outcome's numbers. In an outage, a limit that does not count locally has none.
 func (o *Outcome) Shown() bool {
 	l := o.Limit
-	return !l.Hidden && (!l.Shadow || l.ShownInShadow) && !o.uncounted()
+	return !l.Hidden && (!l.Shadow || l.ShownInShadow) && !o.Uncounted()
 }
 
-// uncounted reports whether the store was out of reach, and the limit did not count locally instead.
-func (o *Outcome) uncounted() bool { return o.Degraded && o.Limit.OnFailure != store.CountLocally }
+// Uncounted reports whether the store was out of reach, and the limit did not count locally instead.
+func (o *Outcome) Uncounted() bool { return o.Degraded && o.Limit.OnFailure != store.CountLocally }
 
 // Tighter reports whether the outcome matters more to the caller than another.
 func (o *Outcome) Tighter(other *Outcome) bool {

@@ -103,7 +103,7 @@ func (o *Outcome) reach(share float64) algorithm.Amount {
 func (o *Outcome) step(result *store.Result) Verdict {
 	use := result.Before + o.need
 	switch {
-	case result.Fits && !o.Refund && !result.Known && !o.uncounted() && use > o.Capacity && use <= o.delayCeiling():
+	case result.Fits && !o.Refund && !result.Known && !o.Uncounted() && use > o.Capacity && use <= o.delayCeiling():
 		return Delay
 	case result.Fits:
 		return Allow
@@ -115,7 +115,7 @@ func (o *Outcome) step(result *store.Result) Verdict {
 }
 
 func (o *Outcome) passWouldAdmit(result *store.Result) bool {
-	return o.Limit.Ladder.Challenge != nil && o.BannedFor == 0 && o.Capacity > 0 && !o.uncounted() && result.Before+o.need <= o.passCeiling()
+	return o.Limit.Ladder.Challenge != nil && o.BannedFor == 0 && o.Capacity > 0 && !o.Uncounted() && result.Before+o.need <= o.passCeiling()
 }
 
 // drawDelay uses the runtime's ChaCha8 generator, which is seeded by the system and cannot be predicted from its output.

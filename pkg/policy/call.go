@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -34,7 +35,10 @@ type Descriptor struct {
 }
 
 // Entry is one attribute as it was sent.
-type Entry struct{ Key, Value string }
+type Entry struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
 
 // InlineLimit is a limit that comes with the request, which Envoy calls a limit override.
 type InlineLimit struct {
@@ -49,6 +53,29 @@ func (c *Call) TooLarge() bool {
 		entries += len(c.Descriptors[i].Entries)
 	}
 	return c.Oversized || len(c.Descriptors) > MaxDescriptors || entries > MaxEntries
+}
+
+// Values yields the values that were sent under a key, in any descriptor.
+func (c *Call) Values(key string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range c.Descriptors {
+			for _, entry := range c.Descriptors[i].Entries {
+				if entry.Key == key && !yield(entry.Value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Value gives the first value under a key that is not empty, or "".
+func (c *Call) Value(key string) string {
+	for value := range c.Values(key) {
+		if value != "" {
+			return value
+		}
+	}
+	return ""
 }
 
 // HitsOf gives a descriptor's hits, and whether they were stated and not merely the default.

@@ -42,6 +42,29 @@ func (a *Attributes) Caller(candidates []Attr) Attr {
 	return NoAttr
 }
 
+// Callers yields the entries that name the caller where no attribute does, as in a plain tree, which reads none. The best comes first.
+func (c *Call) Callers(yield func(Entry) bool) {
+	for _, key := range DefaultCallers() {
+		for value := range c.Values(key) {
+			if value != "" && !yield(Entry{key, value}) {
+				return
+			}
+		}
+	}
+}
+
+// NamesCaller reports whether an attribute of this name, or a key that only a tree reads, tells callers apart.
+func (d *Domain) NamesCaller(name string) bool {
+	if attr, known := d.Attr(name); known {
+		return d.isCaller(attr)
+	}
+	return slices.Contains(DefaultCallers(), name)
+}
+
+func (d *Domain) isCaller(attr Attr) bool {
+	return slices.Contains(d.Callers, attr) || slices.Contains(d.Callers, d.hashed(attr))
+}
+
 // IsCommon reports whether an attribute of this name is taken to be shared by everyone, or to name a victim.
 func IsCommon(name string) bool {
 	return slices.Contains([]string{
@@ -75,7 +98,7 @@ func (d *Domain) keyKind(varying []Attr) KeyKind {
 func (d *Domain) attrKind(attr Attr) KeyKind {
 	derivation := &d.attributes.derivations[attr]
 	switch {
-	case slices.Contains(d.Callers, attr) || slices.Contains(d.Callers, d.hashed(attr)):
+	case d.isCaller(attr):
 		return PersonalKey
 	case derivation.target || IsCommon(d.AttrName(attr)):
 		return CommonKey
@@ -90,8 +113,13 @@ func (d *Domain) attrKind(attr Attr) KeyKind {
 	}
 }
 
-// Personal reports whether each counter of an entry of limits: is one caller's.
-func (l *Limit) Personal() bool { return l.Domain.keyKind(l.By) == PersonalKey }
+// Personal reports whether a call's counter of the limit is one caller's. A first_of may be so for one call and not another.
+func (l *Limit) Personal(a *Attributes) bool {
+	if l.Tree == nil {
+		return l.Domain.keyKind(l.By) == PersonalKey || slices.ContainsFunc(l.By, func(attr Attr) bool { return l.Domain.isCaller(a.Origin(attr)) })
+	}
+	return l.Tree.Node != nil && slices.ContainsFunc(l.Tree.Node.Lineage(), func(n *Node) bool { return !n.ShareThreshold && l.Domain.NamesCaller(n.Key) })
+}
 
 // varyingAttrs lists the attributes that tell one of the limit's counters from another, or that name a caller.
 func (l *Limit) varyingAttrs() []Attr {

@@ -115,6 +115,30 @@ func (d *Domain) Feeds(key string, attrs ...Attr) bool {
 	})
 }
 
+// MayBeSent reports whether a value that is sent under the attribute's own name counts.
+func (d *Domain) MayBeSent(attr Attr) bool {
+	derivation := d.Derivation(attr)
+	return derivation.Sources == nil || derivation.UnlessSent || slices.Contains(derivation.Sources, attr)
+}
+
+// SentKeys lists the keys of which a proxy must send one for a call to have an attribute.
+func (d *Domain) SentKeys(attr Attr) (keys []string) {
+	if d.Sources(attr) == nil {
+		return []string{d.AttrName(attr)}
+	}
+	for _, source := range d.Sources(attr) {
+		more := []string{d.AttrName(attr)}
+		if source != attr {
+			more = d.SentKeys(source)
+		}
+		keys = append(keys, slices.DeleteFunc(more, func(key string) bool { return slices.Contains(keys, key) })...)
+	}
+	return keys
+}
+
+// SentAs words the SentKeys, as in "target" or "account or api_key".
+func (d *Domain) SentAs(attr Attr) string { return strings.Join(d.SentKeys(attr), " or ") }
+
 // FirstOf takes the values of the first source that is present.
 func FirstOf(sources []Attr) Derivation {
 	return Derivation{Sources: sources, alias: true, Convert: func(value string, _ Geography) string { return value }}

@@ -61,12 +61,13 @@ func (n *Node) yieldBelow(yield func(*Node) bool) bool {
 }
 
 // Route words the entries that lead to a node, as in [account, path=/login].
-func (n *Node) Route() string {
-	var steps []string
+func (n *Node) Route() string { return "[" + strings.Join(n.steps(), ", ") + "]" }
+
+func (n *Node) steps() (steps []string) {
 	for _, node := range n.Lineage() {
 		steps = append(steps, strings.TrimSuffix(node.Key+"="+node.Value, "="))
 	}
-	return "[" + strings.Join(steps, ", ") + "]"
+	return steps
 }
 
 // AllLimits lists the entries of limits:, and then the rules of the tree.
@@ -100,6 +101,33 @@ func (l *Limit) Needs() []Attr {
 		attrs = append(attrs, l.Distinct)
 	}
 	return attrs
+}
+
+// Tables lists those of the limit's weight and scale.
+func (l *Limit) Tables() []Table { return slices.Concat(l.Weight.Tables, l.Scale.Tables) }
+
+// Inputs lists every attribute that has a say in the limit's verdict.
+func (l *Limit) Inputs() []Attr {
+	attrs := l.Needs()
+	for _, clause := range l.Unless {
+		attrs = append(attrs, clause.Attr)
+	}
+	for _, table := range l.Tables() {
+		attrs = append(attrs, table.Attr)
+	}
+	return append(attrs, l.Ladder.By...)
+}
+
+// KeyNames lists the limit's by: attributes, or the entries that lead to a tree rule, as in path=/login.
+func (l *Limit) KeyNames() []string {
+	if l.Tree != nil {
+		return l.Tree.Node.steps()
+	}
+	names := make([]string, len(l.By))
+	for i, attr := range l.By {
+		names[i] = l.Domain.AttrName(attr)
+	}
+	return names
 }
 
 // NeededAttrs lists, each once, what the domain's limits need of requests. Signals are not among them.

@@ -45,14 +45,11 @@ func (l *Limit) setSeed() {
 	if l.Distinct != NoAttr {
 		names[2] = l.Domain.AttrName(l.Distinct)
 	}
-	for _, attr := range l.By {
-		names = append(names, l.Domain.AttrName(attr))
+	by := l.KeyNames()
+	for _, name := range slices.Sorted(slices.Values(by)) {
+		names, l.keyOrder = append(names, name), append(l.keyOrder, slices.Index(by, name))
 	}
-	byName := slices.Sorted(slices.Values(names[3:]))
-	for _, name := range byName {
-		l.keyOrder = append(l.keyOrder, slices.Index(names[3:], name))
-	}
-	l.seed = seedOf(l.Domain, l.Rule, append(names[:3], byName...)...)
+	l.seed = seedOf(l.Domain, l.Rule, names...)
 }
 
 // keyID names the counter for one value of each of the limit's by: attributes.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
-	"strings"
 )
 
 // The defaults of request:.
@@ -81,15 +80,4 @@ func (p *Proxy) Fingerprint() string {
 	text, _ := json.Marshal(p) // text, numbers and networks always encode
 	sum := sha256.Sum256(append(text, proxyRevision))
 	return hex.EncodeToString(sum[:4])
-}
-
-// SentAs words what a proxy must send for a call to have an attribute, as in "target" or "account or api_key".
-func (d *Domain) SentAs(attr Attr) string {
-	var keys []string
-	for key, name := range d.AttrNames() {
-		if sources := d.Sources(Attr(key)); (len(sources) == 0 || slices.Contains(sources, Attr(key))) && d.Feeds(name, attr) {
-			keys = append(keys, name)
-		}
-	}
-	return strings.Join(keys, " or ")
 }

@@ -1,12 +1,12 @@
 package audit
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/internal/testenv"
 )
 
@@ -58,7 +58,7 @@ func TestTheFirstRecommendedPolicyStillLoadsAndHasFindings(t *testing.T) {
 	}
 	for n := range 3 {
 		d := trial.Send(Request{Address: person(n, "").Address, Action: "page"})
-		assert.Equal(t, "known", signals.Values(d)["reputation"], "the pollers were challenged, and keep their name")
+		assert.Equal(t, "known", maps.Collect(d.Signals)["reputation"], "the pollers were challenged, and keep their name")
 	}
 }
 

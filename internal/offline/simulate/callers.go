@@ -65,14 +65,13 @@ func (c Callers) Where(test func(*Caller) bool) []*Caller {
 // callers tells callers apart by a hash, and keeps names only for those that are affected.
 type callers struct {
 	seed     maphash.Seed
-	defaults []string
 	requests map[uint64]uint32
 	affected map[uint64]*Caller
 	inexact  bool
 }
 
 func newCallers() callers {
-	return callers{seed: maphash.MakeSeed(), defaults: policy.DefaultCallers(), requests: map[uint64]uint32{}, affected: map[uint64]*Caller{}}
+	return callers{seed: maphash.MakeSeed(), requests: map[uint64]uint32{}, affected: map[uint64]*Caller{}}
 }
 
 // add takes a nil for the other decision unless policies are compared.
@@ -118,14 +117,9 @@ func (c *callers) identify(d *engine.Decision) policy.Entry {
 	if attr := d.Attributes().Caller(d.Domain.Callers); attr != policy.NoAttr && !d.Domain.Private(d.Domain.AttrName(attr)) {
 		return policy.Entry{Key: d.Domain.AttrName(attr), Value: d.Attributes().Value(attr)}
 	}
-	// A plain tree has no attributes, only the call's entries.
-	for _, name := range c.defaults {
-		for i := range d.Call.Descriptors {
-			for _, entry := range d.Call.Descriptors[i].Entries {
-				if entry.Key == name && entry.Value != "" && !d.Domain.Private(name) {
-					return entry
-				}
-			}
+	for entry := range d.Call.Callers {
+		if !d.Domain.Private(entry.Key) {
+			return entry
 		}
 	}
 	for i := range d.Outcomes {

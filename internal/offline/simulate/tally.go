@@ -143,9 +143,8 @@ func (t *tally) noteAttributes(d *engine.Decision) {
 
 	// A supposed value is the traffic's own text, so their number needs a bound.
 	const maxSignalValues = 64
-	for _, attr := range d.Domain.SignalAttrs() {
-		key := signalValue{d.Domain.AttrName(attr), attributes.Value(attr)}
-		if key.value != "" && (len(t.signals) < maxSignalValues || t.signals[key] > 0) {
+	for name, value := range d.Signals {
+		if key := (signalValue{name, value}); len(t.signals) < maxSignalValues || t.signals[key] > 0 {
 			t.signals[key]++
 		}
 	}

@@ -3,6 +3,7 @@ package simulate
 import (
 	"encoding/json"
 	"io"
+	"maps"
 
 	"github.com/weir-rls/weir/pkg/engine"
 )
@@ -40,14 +41,7 @@ func verdictOf(d *engine.Decision) *verdict {
 	if d == nil {
 		return nil
 	}
-	v := &verdict{Verdict: d.Verdict.String(), Limit: d.Reason, Signals: map[string]string{}}
-	if d.Domain != nil {
-		for _, attr := range d.Domain.SignalAttrs() {
-			if value := d.Attributes().Value(attr); value != "" {
-				v.Signals[d.Domain.AttrName(attr)] = value
-			}
-		}
-	}
+	v := &verdict{Verdict: d.Verdict.String(), Limit: d.Reason, Signals: maps.Collect(d.Signals)}
 	if !d.Verdict.Admits() {
 		v.RetryAfter = new(d.RetryAfter.Seconds())
 	}

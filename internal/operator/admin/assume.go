@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -50,7 +49,7 @@ func strictCall(d *engine.Decision, limit *policy.Limit) (assuming Attributes) {
 		if !lacks(d, attr) {
 			return
 		}
-		for !isSent(d.Domain, attr) {
+		for !d.Domain.MayBeSent(attr) {
 			attr = d.Domain.Sources(attr)[0]
 		}
 		if name := d.Domain.AttrName(attr); !assuming.has(name) && d.Attributes().Value(attr) == "" {
@@ -90,7 +89,7 @@ func (a *API) absent(s *selection, d *engine.Decision) []Assumption {
 		return assumed
 	}
 	note := func(attr policy.Attr, of string, unchecked bool) {
-		sources := sourceNames(s.domain, attr)
+		sources := s.domain.SentKeys(attr)
 		if !lacks(d, attr) || slices.ContainsFunc(sources, s.Attributes.has) {
 			return
 		}
@@ -117,7 +116,7 @@ func (a *API) absent(s *selection, d *engine.Decision) []Assumption {
 		case keyless >= 0:
 			note(misses[keyless].Attr, limit.Name, true)
 		default:
-			for _, attr := range live.Inputs(limit) {
+			for _, attr := range limit.Inputs() {
 				note(attr, limit.Name, false)
 			}
 		}

@@ -21,8 +21,8 @@ func readAttributes(domain *policy.Domain, given Attributes) (Attributes, error)
 		case !known || len(domain.Limits) == 0:
 		case attribute.Value == "":
 			return nil, invalidf("give %s a value, or leave it out", attribute.Key)
-		case !isSent(domain, attr):
-			return nil, invalidf("%s is worked out from %s, so give that", attribute.Key, strings.Join(sourceNames(domain, attr), " or "))
+		case !domain.MayBeSent(attr):
+			return nil, invalidf("%s is worked out from %s, so give that", attribute.Key, domain.SentAs(attr))
 		case attr == policy.IP && isAddress && domain.Request != nil:
 			// This domain's proxies never send ip, and the address gives the subnet too.
 			given[i].Key = domain.AttrName(policy.RemoteAddress)
@@ -52,17 +52,11 @@ func checkNetwork(domain *policy.Domain, attr policy.Attr, value string) error {
 	return invalidf("no call has %s=%s; give remote_address=%s or subnet=%s, or put the network on the policy's deny: or allow: list", name, value, network.Addr(), subnet)
 }
 
-// isSent reports whether a value that is sent under the attribute's name counts.
-func isSent(domain *policy.Domain, attr policy.Attr) bool {
-	derivation := domain.Derivation(attr)
-	return derivation.Sources == nil || derivation.UnlessSent || slices.Contains(derivation.Sources, attr)
-}
-
 // sentKeys lists, in order, the keys that tell something about a caller in a domain.
 func sentKeys(domain *policy.Domain) []string {
 	keys := domain.TreeKeys()
 	for number, name := range domain.AttrNames() {
-		if attr := policy.Attr(number); isSent(domain, attr) && (attr < policy.Report || attr > policy.ContentType) && !domain.Private(name) {
+		if attr := policy.Attr(number); domain.MayBeSent(attr) && (attr < policy.Report || attr > policy.ContentType) && !domain.Private(name) {
 			keys = append(keys, name)
 		}
 	}
@@ -74,19 +68,6 @@ func sentKeys(domain *policy.Domain) []string {
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
-}
-
-// sourceNames names what a proxy sends for an attribute to have a value.
-func sourceNames(domain *policy.Domain, attr policy.Attr) (names []string) {
-	for _, source := range domain.Sources(attr) {
-		if source != attr {
-			names = append(names, sourceNames(domain, source)...)
-		}
-	}
-	if names == nil {
-		return []string{domain.AttrName(attr)}
-	}
-	return names
 }
 
 func (a Attributes) has(key string) bool {

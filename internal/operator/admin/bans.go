@@ -46,11 +46,9 @@ func (s *selection) caller() (caller policy.Entry, found bool) {
 		attr = s.matcher.Origin(attr)
 		return policy.Entry{Key: s.domain.AttrName(attr), Value: s.matcher.Value(attr)}, true
 	}
-	// A plain tree reads no attributes.
-	for _, name := range policy.DefaultCallers() {
-		at := slices.IndexFunc(s.Attributes, func(given Attribute) bool { return given.Key == name })
-		if at >= 0 && len(s.domain.Limits) == 0 && slices.Contains(s.domain.TreeKeys(), name) {
-			return policy.Entry(s.Attributes[at]), true
+	for entry := range s.call.Callers {
+		if len(s.domain.Limits) == 0 && slices.Contains(s.domain.TreeKeys(), entry.Key) {
+			return entry, true
 		}
 	}
 	return caller, false
@@ -75,7 +73,7 @@ func (s *selection) banKey() (key []policy.Entry, err error) {
 		if attr, known := s.domain.Attr(given.Key); known && s.matcher.Value(attr) != "" {
 			given.Value = s.matcher.Value(attr)
 		}
-		key, keyed = append(key, policy.Entry(given)), keyed || counted
+		key, keyed = append(key, given), keyed || counted
 	}
 	if !keyed {
 		return nil, s.noCaller()

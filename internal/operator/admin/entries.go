@@ -84,9 +84,9 @@ func (s *selection) edits(kind overrides.Kind) []edit {
 		m := &s.matches[i]
 		detail := overrides.Detail{Domain: s.domain.Name, Limit: m.Limit.Name, Rule: overrides.RuleOf(m.Limit)}
 		if kind == overrides.Ban {
-			detail.By = keyNames(m.Limit)
+			detail.By = m.Limit.KeyNames()
 		}
-		edits[i] = edit{Entry: overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, key: s.keyOf(m), shared: !isPersonal(m.Limit, &s.matcher.Attributes)}
+		edits[i] = edit{Entry: overrides.Entry{Counter: m.ID, Kind: kind, Expires: algorithm.Never, Detail: detail}, key: s.keyOf(m), shared: !m.Limit.Personal(&s.matcher.Attributes)}
 	}
 	return edits
 }

@@ -2,11 +2,11 @@ package admin
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/operator/overrides"
-	"github.com/weir-rls/weir/internal/serving/signals"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -28,7 +28,7 @@ func (a *API) lookUp(ctx context.Context, who Who) (Inspection, error) {
 	}
 	in := Inspection{
 		Domain: s.domain.Name, At: a.Overrides.Now().Time(), Verdict: d.Verdict.String(), Reason: d.Reason, RetryAfterSeconds: d.RetryAfter.Seconds(),
-		AllowListed: d.Listing == policy.Allowed, Degraded: d.Degraded || stale, Signals: signals.Values(&d), Counters: []Counter{},
+		AllowListed: d.Listing == policy.Allowed, Degraded: d.Degraded || stale, Signals: maps.Collect(d.Signals), Counters: []Counter{},
 	}
 	for i := range d.Outcomes {
 		in.Counters = append(in.Counters, a.counterOf(&d, &d.Outcomes[i]))
@@ -124,7 +124,7 @@ func (a *API) counterOf(d *engine.Decision, o *engine.Outcome) Counter {
 		return nil
 	}
 	return Counter{
-		ID: hexOf(o.ID), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Shared: !isPersonal(o.Limit, d.Attributes()), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
+		ID: hexOf(o.ID), Limit: o.Limit.Name, Key: live.KeyOf(o.Match, d.Call), Shared: !o.Limit.Personal(d.Attributes()), Verdict: o.Verdict.String(), Shadow: o.Limit.Shadow,
 		Quota: o.Quota.Float(), Per: o.Limit.Rule.Window.String(), Concurrent: o.Limit.Concurrent(), Capacity: o.Capacity.Float(),
 		Used: o.Used.Float(), Held: o.Held.Float(), Remaining: o.Remaining.Float(),
 		ResetSeconds: o.Reset.Seconds(), BannedSeconds: o.BannedFor.Seconds(), Override: stored(overrides.Quota), Ban: stored(overrides.Ban),

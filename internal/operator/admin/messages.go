@@ -8,12 +8,13 @@ import (
 
 	"github.com/weir-rls/weir/internal/operator/history"
 	"github.com/weir-rls/weir/internal/operator/live"
+	"github.com/weir-rls/weir/pkg/policy"
 )
 
 // The bodies of the API. api/openapi.yaml says what each field means.
 
 // Attribute is an entry of a descriptor.
-type Attribute = live.Attribute
+type Attribute = policy.Entry
 
 // Attributes are in order, which matters to a descriptors: tree.
 type Attributes []Attribute

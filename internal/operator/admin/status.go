@@ -130,7 +130,7 @@ func (a *API) policy(*http.Request) (Policy, error) {
 	for _, limit := range current.Limits {
 		if limit.Tree == nil || !limit.Tree.Unlimited {
 			shown.Limits = append(shown.Limits, Limit{
-				Domain: limit.Domain.Name, Name: limit.Name, Key: keyNames(limit), Quota: limit.Quota.Float(), Per: limit.Rule.Window.String(),
+				Domain: limit.Domain.Name, Name: limit.Name, Key: limit.KeyNames(), Quota: limit.Quota.Float(), Per: limit.Rule.Window.String(),
 				Algorithm: limit.Rule.Kind.String(), Ladder: stepsOf(&limit.Ladder), Concurrent: limit.Concurrent(), Shadow: limit.Shadow, At: limit.Pos.String(),
 			})
 		}

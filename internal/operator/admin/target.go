@@ -43,11 +43,7 @@ func (a *API) domain(name string) (*policy.Domain, error) {
 
 // callOf puts attributes in one descriptor.
 func callOf(domain *policy.Domain, attributes Attributes) *policy.Call {
-	entries := make([]policy.Entry, len(attributes))
-	for i, attribute := range attributes {
-		entries[i] = policy.Entry(attribute)
-	}
-	return &policy.Call{Domain: domain.Name, Descriptors: []policy.Descriptor{{Entries: entries}}}
+	return &policy.Call{Domain: domain.Name, Descriptors: []policy.Descriptor{{Entries: attributes}}}
 }
 
 // resolve finds the counters of the target's limit, or of all limits, whatever their conditions.
@@ -126,18 +122,8 @@ func (s *selection) narrow(m policy.Match) bool {
 	if m.Limit.Tree != nil {
 		return !slices.ContainsFunc(m.Limit.Tree.Node.Lineage(), func(n *policy.Node) bool { return n.ShareThreshold })
 	}
-	names := keyNames(m.Limit)
-	return isPersonal(m.Limit, &s.matcher.Attributes) || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
-}
-
-// isPersonal reports whether a call's counter of a limit is one caller's. A first_of may be so for one call and not another.
-func isPersonal(limit *policy.Limit, attributes *policy.Attributes) bool {
-	if limit.Tree == nil {
-		return limit.Personal() || slices.ContainsFunc(limit.By, func(attr policy.Attr) bool { return slices.Contains(limit.Domain.Callers, attributes.Origin(attr)) })
-	}
-	return limit.Tree.Node != nil && slices.ContainsFunc(limit.Tree.Node.Lineage(), func(n *policy.Node) bool {
-		return !n.ShareThreshold && slices.Contains(policy.DefaultCallers(), n.Key)
-	})
+	names := m.Limit.KeyNames()
+	return m.Limit.Personal(&s.matcher.Attributes) || !slices.ContainsFunc(s.Attributes, func(given Attribute) bool { return !slices.Contains(names, given.Key) })
 }
 
 // choices lists the counters for an operator to pick from.
@@ -151,26 +137,12 @@ func (s *selection) choices() string {
 
 func (s *selection) keyOf(m *policy.Match) Attributes { return live.KeyOf(m, s.call) }
 
-// keyNames lists a limit's by: attributes, or a tree rule's entries.
-func keyNames(limit *policy.Limit) []string {
-	names := []string{}
-	for _, attr := range limit.By {
-		names = append(names, limit.Domain.AttrName(attr))
-	}
-	if limit.Tree != nil {
-		for _, node := range limit.Tree.Node.Lineage() {
-			names = append(names, strings.TrimSuffix(node.Key+"="+node.Value, "="))
-		}
-	}
-	return names
-}
-
-// keyAsSent is keyNames with the sources of derived attributes, since those are what an operator gives.
+// keyAsSent is KeyNames with the sources of derived attributes, since those are what an operator gives.
 func keyAsSent(limit *policy.Limit) []string {
-	names := keyNames(limit)
+	names := limit.KeyNames()
 	for i, attr := range limit.By {
 		if limit.Domain.Sources(attr) != nil {
-			names[i] += " (from " + strings.Join(sourceNames(limit.Domain, attr), " or ") + ")"
+			names[i] += " (from " + limit.Domain.SentAs(attr) + ")"
 		}
 	}
 	return names

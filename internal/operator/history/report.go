@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir-rls/weir/internal/operator/live"
 	"github.com/weir-rls/weir/internal/serving/record"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -24,7 +23,7 @@ type Report struct {
 
 // Entry is a run of calls that one limit gave one verdict.
 type Entry struct {
-	Of          live.Attribute    `json:"of"`
+	Of          policy.Entry      `json:"of"`
 	Shared      bool              `json:"shared"`
 	Limit       string            `json:"limit"`
 	Verdict     string            `json:"verdict"`
@@ -126,7 +125,7 @@ func (h *History) read(ctx context.Context, subject uint64, from, until algorith
 
 func (s *stop) entry(subject policy.Entry, shared bool) Entry {
 	entry := Entry{
-		Of: live.Attribute{Key: subject.Key, Value: subject.Value}, Shared: shared,
+		Of: subject, Shared: shared,
 		Limit: s.limit, Verdict: s.verdict.String(), Shadow: s.shadow, Degraded: s.degraded,
 		First: s.first.Time(), Last: s.last.Time(), Calls: s.calls,
 		Used: s.used.Float(), Capacity: s.capacity.Float(), Cost: s.cost.Float(), Signals: parseSignals(s.signals),

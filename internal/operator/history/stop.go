@@ -84,10 +84,8 @@ func (s *stop) room(space int) int {
 // signalsOf writes a decision's signals as name=value, with spaces between.
 func signalsOf(d *engine.Decision) string {
 	var pairs []string
-	for _, signal := range d.Domain.Signals {
-		if value := d.Attributes().Value(signal.Attr); value != "" {
-			pairs = append(pairs, signal.Name+"="+value)
-		}
+	for name, value := range d.Signals {
+		pairs = append(pairs, name+"="+value)
 	}
 	return strings.Join(pairs, " ")
 }

@@ -30,12 +30,8 @@ func subjectsOf(subjects []policy.Entry, d *engine.Decision, o *engine.Outcome) 
 	}
 	if len(subjects) == 0 {
 		// A plain tree reads no attributes, and nor does a call that is oversized.
-		for i := range d.Call.Descriptors {
-			for _, entry := range d.Call.Descriptors[i].Entries {
-				if slices.Contains(policy.DefaultCallers(), entry.Key) {
-					add(entry.Key, entry.Value)
-				}
-			}
+		for entry := range d.Call.Callers {
+			add(entry.Key, entry.Value)
 		}
 	}
 	switch {
@@ -91,6 +87,5 @@ func subjectID(domain *policy.Domain, subject policy.Entry) uint64 {
 func isAddress(name string) bool { return name == "ip" || name == "remote_address" }
 
 func namesCaller(domain *policy.Domain, name string) bool {
-	attr, known := domain.Attr(name)
-	return known && slices.Contains(domain.Callers, attr) || !known && slices.Contains(policy.DefaultCallers(), name) || isAddress(name)
+	return domain.NamesCaller(name) || isAddress(name)
 }

@@ -29,15 +29,9 @@ type Caller struct {
 	// Reason is the limit that stopped or slowed the latest call that was sampled.
 	Reason string `json:"reason,omitempty"`
 	// Attributes are those of that call which a look-up needs.
-	Attributes []Attribute `json:"attributes"`
+	Attributes []policy.Entry `json:"attributes"`
 	// Incomplete is set if one was left out for being too long, or not UTF-8.
 	Incomplete bool `json:"incomplete,omitempty"`
-}
-
-// Attribute is an entry of a descriptor.
-type Attribute struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
 }
 
 // Clip copies a caller's text for showing, without the middle of a long one.
@@ -49,7 +43,7 @@ func Clip(text string) string {
 }
 
 // Describe writes attributes as key=value.
-func Describe(attributes []Attribute) string {
+func Describe(attributes []policy.Entry) string {
 	pairs := make([]string, len(attributes))
 	for i, attribute := range attributes {
 		pairs[i] = attribute.Key + "=" + attribute.Value
@@ -58,25 +52,25 @@ func Describe(attributes []Attribute) string {
 }
 
 // nameOf is Describe with long values clipped.
-func nameOf(key []Attribute) string {
-	clipped := make([]Attribute, len(key))
+func nameOf(key []policy.Entry) string {
+	clipped := make([]policy.Entry, len(key))
 	for i, attribute := range key {
-		clipped[i] = Attribute{Clip(attribute.Key), Clip(attribute.Value)}
+		clipped[i] = policy.Entry{Key: Clip(attribute.Key), Value: Clip(attribute.Value)}
 	}
 	return Describe(clipped)
 }
 
 // Shown is an attribute as operators see it, which is without its value if that is private, and a credential's hash in its place.
-func Shown(domain *policy.Domain, name, value string) Attribute {
+func Shown(domain *policy.Domain, name, value string) policy.Entry {
 	if domain.Private(name) {
-		return Attribute{name, "(hidden)"}
+		return policy.Entry{Key: name, Value: "(hidden)"}
 	}
-	return Attribute(domain.Hashed(policy.Entry{Key: name, Value: value}))
+	return domain.Hashed(policy.Entry{Key: name, Value: value})
 }
 
 // KeyOf gives a counter's key with the names of its parts.
-func KeyOf(match *policy.Match, call *policy.Call) []Attribute {
-	key := make([]Attribute, len(match.Key))
+func KeyOf(match *policy.Match, call *policy.Call) []policy.Entry {
+	key := make([]policy.Entry, len(match.Key))
 	for i, value := range match.Key {
 		key[i] = Shown(match.Limit.Domain, match.KeyName(i, call), value)
 	}
@@ -84,7 +78,7 @@ func KeyOf(match *policy.Match, call *policy.Call) []Attribute {
 }
 
 // SubjectOf is KeyOf with the caller whom a ladder's ban on the counter is for, if the key does not name them.
-func SubjectOf(match *policy.Match, call *policy.Call, attributes *policy.Attributes) []Attribute {
+func SubjectOf(match *policy.Match, call *policy.Call, attributes *policy.Attributes) []policy.Entry {
 	key, domain, callers := KeyOf(match, call), match.Limit.Domain, match.Limit.Ladder.By
 	if caller := attributes.Caller(domain.Callers); callers == nil && caller != policy.NoAttr && match.Limit.Ladder.Key != policy.PersonalKey {
 		callers = []policy.Attr{caller}
@@ -103,11 +97,11 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 	if d.Domain == nil {
 		return id, caller, false
 	}
-	caller = Caller{Domain: d.Domain.Name, Reason: reason, Attributes: []Attribute{}}
+	caller = Caller{Domain: d.Domain.Name, Reason: reason, Attributes: []policy.Entry{}}
 	var wanted []policy.Attr
 	for _, attr := range d.Domain.Callers {
 		if value, name := d.Attributes().Value(attr), d.Domain.AttrName(attr); value != "" && !d.Domain.Private(name) {
-			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), nameOf([]Attribute{Shown(d.Domain, name, value)}), append(wanted, attr)
+			id, caller.Name, wanted = policy.Digest(store.ID{}, d.Domain.Name, name, value), nameOf([]policy.Entry{Shown(d.Domain, name, value)}), append(wanted, attr)
 			break
 		}
 	}
@@ -124,7 +118,7 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 			caller.keep(d.Domain, d.Call.Descriptors[o.Descriptor].Entries, func(string) bool { return true })
 			return id, caller, true
 		}
-		wanted = append(wanted, Inputs(o.Limit)...)
+		wanted = append(wanted, o.Limit.Inputs()...)
 	} else if reason != "" {
 		// A list or a ban may have gone by any of the caller's attributes.
 		wanted = append(wanted, d.Domain.Callers...)
@@ -133,18 +127,6 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 		caller.keep(d.Domain, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
 	}
 	return id, caller, caller.Name != ""
-}
-
-// Inputs lists every attribute that has a say in a limit's verdict.
-func Inputs(limit *policy.Limit) []policy.Attr {
-	attrs := limit.Needs()
-	for _, clause := range limit.Unless {
-		attrs = append(attrs, clause.Attr)
-	}
-	for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
-		attrs = append(attrs, table.Attr)
-	}
-	return append(attrs, limit.Ladder.By...)
 }
 
 func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func(key string) bool) {
@@ -160,7 +142,7 @@ func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func
 		if len(c.Attributes) == maxAttributes || size > maxKeptBytes || !utf8.ValidString(entry.Value) {
 			c.Incomplete = true
 		} else {
-			c.Attributes = append(c.Attributes, Attribute{strings.Clone(entry.Key), strings.Clone(entry.Value)})
+			c.Attributes = append(c.Attributes, policy.Entry{Key: strings.Clone(entry.Key), Value: strings.Clone(entry.Value)})
 		}
 	}
 }

@@ -63,7 +63,7 @@ func TestSeriesOutliveAReloadAndThenFade(t *testing.T) {
 	s := r.Snapshot()
 	require.Len(t, s.Limits, 1)
 	require.Equal(t, [][]uint32{{2, 0}, {1, 4}}, [][]uint32{s.Limits[0].Verdicts.Allow, s.Limits[0].Verdicts.Refuse})
-	require.Equal(t, []live.Caller{{ID: s.Heaviest[0].ID, Domain: "d", Name: "account=ada", Calls: 5, Reason: "budget", Attributes: []live.Attribute{{Key: "account", Value: "ada"}}}}, s.MostRefused)
+	require.Equal(t, []live.Caller{{ID: s.Heaviest[0].ID, Domain: "d", Name: "account=ada", Calls: 5, Reason: "budget", Attributes: []policy.Entry{{Key: "account", Value: "ada"}}}}, s.MostRefused)
 	require.EqualValues(t, 7, s.Heaviest[0].Calls)
 
 	for range live.Points {

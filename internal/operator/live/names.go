@@ -5,6 +5,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/weir-rls/weir/pkg/policy"
 	"github.com/weir-rls/weir/pkg/store"
 )
 
@@ -21,7 +22,7 @@ type Names struct {
 }
 
 // Add remembers the key that an ID is the hash of.
-func (n *Names) Add(id store.ID, key []Attribute) {
+func (n *Names) Add(id store.ID, key []policy.Entry) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.names == nil {

@@ -47,11 +47,8 @@ func (m *Meter) Export(ctx context.Context, limit *policy.Limit, period string, 
 		return Report{}, err
 	}
 	report := Report{
-		Domain: limit.Domain.Name, Limit: limit.Name, By: []string{}, Period: s.name, Rows: []Row{}, Next: (page + 1) % Pages,
+		Domain: limit.Domain.Name, Limit: limit.Name, By: limit.KeyNames(), Period: s.name, Rows: []Row{}, Next: (page + 1) % Pages,
 		Start: s.periods[0].Start.Time().In(zone), End: s.last().End.Time().In(zone), Finished: s.last().End <= now,
-	}
-	for _, attr := range limit.By {
-		report.By = append(report.By, limit.Domain.AttrName(attr))
 	}
 	all, err := m.listed(ctx, limit, page)
 	if err != nil {

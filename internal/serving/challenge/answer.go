@@ -12,11 +12,7 @@ import (
 // Header carries the Form with every challenge, as JSON.
 const Header = "Weir-Challenge"
 
-// returnKey names the descriptor entry that holds the request's path and query, if Envoy sends it.
-const (
-	returnKey       = "return_to"
-	maxReturnLength = 1024
-)
+const maxReturnLength = 1024
 
 // Form is a challenge as programs read it. It has a Seed and Difficulty, or else a URL.
 type Form struct {
@@ -49,7 +45,7 @@ func (g *Gate) Form(d *engine.Decision) (form Form, passable bool) {
 	for _, o := range d.Outcomes {
 		step := o.Limit.Ladder.Challenge
 		if asks(o) && step.URL == target && len(claims) < maxGrants && !slices.ContainsFunc(claims, func(c claim) bool { return c.subject == o.Subject }) {
-			claims = append(claims, claim{o.Subject, now.Add(passLife(step))})
+			claims = append(claims, claim{o.Subject, now.Add(step.PassFor.Duration())})
 			difficulty, requests = max(difficulty, o.Difficulty), min(requests, step.Requests)
 		}
 	}
@@ -76,11 +72,9 @@ func link(target, ticket, back string) string {
 
 // returnPath is where the visitor was going, unless a browser could read that as another site.
 func returnPath(call *policy.Call) string {
-	for _, descriptor := range call.Descriptors {
-		for _, entry := range descriptor.Entries {
-			if entry.Key == returnKey && isLocalPath(entry.Value) {
-				return entry.Value
-			}
+	for path := range call.Values(policy.ReturnKey) {
+		if isLocalPath(path) {
+			return path
 		}
 	}
 	return ""

@@ -105,7 +105,7 @@ func (g *Gate) Issue(limit *policy.Limit, subject store.ID, lasts time.Duration)
 	case step == nil:
 		return nil, fmt.Errorf("%w: limit %s has no challenge", ErrNoPass, limit.Name)
 	case lasts == 0:
-		lasts = passLife(step)
+		lasts = step.PassFor.Duration()
 	case lasts < time.Second || lasts > MaxPassLife:
 		return nil, fmt.Errorf("%w: a pass lasts from a second to 30 days", ErrNoPass)
 	}
@@ -138,10 +138,6 @@ func (g *Gate) approve(p pass, url string, now time.Time) *http.Cookie {
 
 func secondsLeft(p pass, now time.Time) int {
 	return int(min(p.expires().Unix()-now.Unix(), int64(MaxPassLife/time.Second)))
-}
-
-func passLife(step *policy.Challenge) time.Duration {
-	return time.Duration(step.PassFor) * time.Millisecond
 }
 
 // hasStep reports whether any challenge of a policy, which may be nil, matches.

@@ -6,7 +6,6 @@ import (
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/store"
 )
 
 const (
@@ -68,7 +67,7 @@ func answerTo(d *engine.Decision) answer {
 		a.cause = tooLarge
 	case o.BannedFor > 0:
 		a.cause = banned
-	case o.Degraded && o.Limit.OnFailure != store.CountLocally:
+	case o.Uncounted():
 		a.cause = unavailable
 	case o.Limit.Concurrent():
 		a.cause = atOnce

@@ -55,20 +55,6 @@ func (s *Signals) Learn(decision *engine.Decision) {
 	}
 }
 
-// Values gives the signals of a decision by name, or nil if its domain has none.
-func Values(d *engine.Decision) map[string]string {
-	if d.Domain == nil || d.Domain.Signals == nil {
-		return nil
-	}
-	values := map[string]string{}
-	for _, entry := range d.Domain.Signals {
-		if value := d.Attributes().Value(entry.Attr); value != "" {
-			values[entry.Name] = value
-		}
-	}
-	return values
-}
-
 // Alarm is a signal's value that points to abuse.
 type Alarm struct {
 	Signal, Value string

@@ -3,6 +3,7 @@ package signals
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -131,7 +132,7 @@ func (r *rig) wait(d time.Duration) {
 // send decides a call, and gives its signals.
 func (r *rig) send(pairs ...string) map[string]string {
 	require.NoError(r.t, r.replicas[r.random.IntN(2)].engine.Decide(r.t.Context(), callWith(pairs...), &r.decision))
-	return Values(&r.decision)
+	return maps.Collect(r.decision.Signals)
 }
 
 // agreed lets 2 s pass, and gives a signal's value for a call, which must be the same on both replicas.
@@ -143,7 +144,7 @@ func (r *rig) agreed(name string, pairs ...string) string {
 	var values []string
 	for _, each := range r.replicas {
 		require.NoError(r.t, each.engine.Inspect(r.t.Context(), callWith(pairs...), &r.decision))
-		values = append(values, Values(&r.decision)[name])
+		values = append(values, maps.Collect(r.decision.Signals)[name])
 	}
 	require.Equal(r.t, values[0], values[1], "the replicas disagree")
 	return values[0]

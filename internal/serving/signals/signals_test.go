@@ -3,6 +3,7 @@ package signals
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"syscall"
 	"testing"
@@ -74,7 +75,7 @@ func TestOnlyASupposingCallStatesItsSignals(t *testing.T) {
 		var d engine.Decision
 		r := newReplica(mustCompile(t, "domain: edge\n"+everything), counters, Options{Records: counters, Virtual: time.Now, Suppose: suppose})
 		require.NoError(t, r.engine.Inspect(t.Context(), callWith("load", "high"), &d))
-		assert.Equal(t, want, Values(&d)["load"])
+		assert.Equal(t, want, maps.Collect(d.Signals)["load"])
 	}
 }
 
@@ -109,7 +110,7 @@ func TestLiveReplicasShareConcurrentCallers(t *testing.T) {
 		for n := range 8 {
 			var d engine.Decision
 			require.NoError(c, onlooker.engine.Inspect(t.Context(), callWith("account", numbered(n)), &d))
-			assert.Subset(c, Values(&d), map[string]string{"reputation": "bad", "prompt_risk": "probing"})
+			assert.Subset(c, maps.Collect(d.Signals), map[string]string{"reputation": "bad", "prompt_risk": "probing"})
 		}
 	}, 30*time.Second, 50*time.Millisecond)
 

@@ -2,6 +2,7 @@ package signals
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"syscall"
 	"testing"
@@ -100,5 +101,5 @@ func TestALoginIsRefusedInTimeThoughItsRecordsDoNotCome(t *testing.T) {
 	require.NoError(t, r.engine.Decide(ctx, callWith(login("ada", "192.0.2.1")...), &d))
 	require.NoError(t, ctx.Err())
 	assert.Equal(t, engine.Refuse, d.Verdict)
-	assert.Equal(t, "others", Values(&d)["signed_in"])
+	assert.Equal(t, "others", maps.Collect(d.Signals)["signed_in"])
 }

@@ -126,7 +126,7 @@ func (l *DecisionLog) samples(d *engine.Decision) bool {
 		return true
 	}
 	for _, name := range l.options.SampleBy {
-		caller := sent(d.Call, name)
+		caller := d.Call.Value(name)
 		if attr, known := d.Domain.Attr(name); known && d.Attributes().Value(attr) != "" {
 			caller = d.Attributes().Value(attr)
 		}

@@ -25,15 +25,10 @@ type record struct {
 }
 
 type recordDescriptor struct {
-	Entries  []recordEntry   `json:"entries"`
+	Entries  []policy.Entry  `json:"entries"`
 	Hits     *uint64         `json:"hits_addend,omitempty"`
 	Refund   bool            `json:"is_negative_hits,omitempty"`
 	Override *recordOverride `json:"limit,omitempty"`
-}
-
-type recordEntry struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
 }
 
 type recordOverride struct {
@@ -60,8 +55,8 @@ func (r recorder) record(at algorithm.Millis) record {
 	// A permuted address lies somewhere else, so a replay is told where the real one did.
 	for _, attr := range []policy.Attr{policy.ASN, policy.Country} {
 		key, value := r.Domain.AttrName(attr), r.Attributes().Value(attr)
-		if value != "" && sent(r.Call, key) == "" {
-			line.Descriptors = append(line.Descriptors, recordDescriptor{Entries: []recordEntry{r.entry(key, value)}, Hits: r.hitsOfAddress()})
+		if value != "" && r.Call.Value(key) == "" {
+			line.Descriptors = append(line.Descriptors, recordDescriptor{Entries: []policy.Entry{r.entry(key, value)}, Hits: r.hitsOfAddress()})
 		}
 	}
 	return line
@@ -87,7 +82,7 @@ func hitsOf(descriptor *policy.Descriptor) *uint64 {
 }
 
 func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
-	logged := recordDescriptor{Entries: []recordEntry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Inline)}
+	logged := recordDescriptor{Entries: []policy.Entry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Inline)}
 	for _, entry := range descriptor.Entries {
 		// The fingerprint tells of the proxy, and not of the call.
 		if entry.Key != policy.FingerprintKey {
@@ -97,7 +92,7 @@ func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
 	return logged
 }
 
-func (r recorder) entry(key, value string) recordEntry {
+func (r recorder) entry(key, value string) policy.Entry {
 	switch {
 	case r.Domain.Private(key):
 		// Even a hash of the value would say too much. The key stays, because a tree matches entries by their place.
@@ -105,7 +100,7 @@ func (r recorder) entry(key, value string) recordEntry {
 	case !slices.Contains(r.plain, key) || len(value) > maxPlainBytes:
 		value = r.disguise.value(key, value, r.counted)
 	}
-	return recordEntry{key, value}
+	return policy.Entry{Key: key, Value: value}
 }
 
 func (r recorder) counted(attr policy.Attr) bool {
@@ -126,16 +121,4 @@ func overrideOf(override policy.InlineLimit) *recordOverride {
 	default:
 		return &recordOverride{Limit: override.Limit, Unit: "SECOND", Multiplier: window.Length.Seconds()}
 	}
-}
-
-// sent is the first value that a call has for a key, or "".
-func sent(call *policy.Call, key string) string {
-	for i := range call.Descriptors {
-		for _, entry := range call.Descriptors[i].Entries {
-			if entry.Key == key && entry.Value != "" {
-				return entry.Value
-			}
-		}
-	}
-	return ""
 }

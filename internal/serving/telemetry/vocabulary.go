@@ -60,7 +60,7 @@ func newVocabulary(d *policy.Domain) *vocabulary {
 }
 
 func (v *vocabulary) addTables(limit *policy.Limit) {
-	for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
+	for _, table := range limit.Tables() {
 		for _, row := range table.Rows {
 			v.add(limit.Domain.AttrName(table.Attr), row.Pattern)
 		}

@@ -107,7 +107,7 @@ func (o Options) signalWarnings(d *policy.Domain) (warnings policy.Diagnostics) 
 		for _, clause := range slices.Concat(limit.Requirements(), limit.Unless) {
 			check(limit.Pos, limit.Name, clause.Attr, clause.Patterns)
 		}
-		for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
+		for _, table := range limit.Tables() {
 			for _, row := range table.Rows {
 				check(limit.Pos, limit.Name, table.Attr, []string{row.Pattern})
 			}

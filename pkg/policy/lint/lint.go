@@ -169,7 +169,7 @@ func (l *linter) checkKeys(d *policy.Domain, limits []*policy.Limit) {
 		if limit.Shadow {
 			continue
 		}
-		for _, name := range keyNames(limit) {
+		for _, name := range varyingNames(limit) {
 			switch {
 			case isAddress(d, name):
 				if first == nil {
@@ -185,16 +185,14 @@ func (l *linter) checkKeys(d *policy.Domain, limits []*policy.Limit) {
 	}
 }
 
-// keyNames lists the attributes that tell one of the limit's counters from another.
-func keyNames(limit *policy.Limit) (names []string) {
-	for _, attr := range limit.By {
-		names = append(names, limit.Domain.AttrName(attr))
+// varyingNames lists the attributes that tell one of the limit's counters from another.
+func varyingNames(limit *policy.Limit) (names []string) {
+	if limit.Tree == nil {
+		return limit.KeyNames()
 	}
-	if limit.Tree != nil {
-		for _, node := range limit.Tree.Node.Lineage() {
-			if node.Value == "" || node.Wildcard() && !node.ShareThreshold {
-				names = append(names, node.Key)
-			}
+	for _, node := range limit.Tree.Node.Lineage() {
+		if node.Value == "" || node.Wildcard() && !node.ShareThreshold {
+			names = append(names, node.Key)
 		}
 	}
 	return names

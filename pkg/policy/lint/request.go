@@ -23,13 +23,16 @@ func (l *linter) checkRequest(d *policy.Domain) {
 				l.warnf(limit.Pos, "%s names the action %q, which request.actions does not have; add it, or %s", limit.Name, name, policy.Choices(name, names))
 			}
 		}
+		neverSent := func(attr policy.Attr) bool {
+			return len(actions) > 0 && !slices.ContainsFunc(actions, func(a *policy.Action) bool { return provides(d, proxy, a, attr) })
+		}
 		for _, attr := range limit.Needs() {
-			if len(actions) > 0 && !slices.ContainsFunc(actions, func(a *policy.Action) bool { return provides(d, proxy, a, attr) }) {
+			if neverSent(attr) {
 				l.warnf(limit.Pos, "%s never applies: it needs %s, which nothing in request gives its calls; add that under attributes there", limit.Name, d.SentAs(attr))
 			}
 		}
-		for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
-			if len(actions) > 0 && !slices.ContainsFunc(actions, func(a *policy.Action) bool { return provides(d, proxy, a, table.Attr) }) {
+		for _, table := range limit.Tables() {
+			if neverSent(table.Attr) {
 				l.warnf(limit.Pos, "%s has a table of %s, which nothing in request gives its calls; add that under attributes there", limit.Name, d.SentAs(table.Attr))
 			}
 		}
@@ -66,7 +69,7 @@ func namedActions(limit *policy.Limit) (names []string) {
 			names = append(names, clause.Patterns...)
 		}
 	}
-	for _, table := range slices.Concat(limit.Weight.Tables, limit.Scale.Tables) {
+	for _, table := range limit.Tables() {
 		for _, row := range table.Rows {
 			if limit.Domain.AttrName(table.Attr) == policy.ActionKey {
 				names = append(names, row.Pattern)
