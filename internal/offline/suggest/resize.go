@@ -174,11 +174,35 @@ func (l *resized) whyKept(covered algorithm.Millis, proxy bool) string {
 	}
 }
 
+// isGeneral reports whether the limit counts all of a caller's requests.
+func (l *resized) isGeneral() bool {
+	return len(l.When) == 0 && l.Counts == "" && l.Distinct == policy.NoAttr
+}
+
 func (l *resized) harmless() float64 {
-	if len(l.When) > 0 || l.Counts != "" || l.Distinct != policy.NoAttr {
-		return harmlessActions
+	if l.isGeneral() {
+		return harmlessRequests
 	}
-	return harmlessRequests
+	return harmlessActions
+}
+
+// keepFloors keeps a limit from shrinking below the least that a new policy has, since a log may hold no burst that pages need.
+func (l *resized) keepFloors() {
+	least := 1.0
+	switch window := l.Rule.Window.Length; {
+	case window >= algorithm.Day:
+		least = leastHoursInDay * leastPerHour
+	case window >= algorithm.Hour:
+		least = leastPerHour
+	case window >= algorithm.Minute:
+		least = leastPerMinute
+	}
+	// Where a request costs less than 1, the limit is in another unit, such as money.
+	cost := min(l.meter.meanCost(), 1)
+	l.quota = max(l.quota, min(roundUp(least*cost), l.Quota.Float()))
+	if l.burst > 0 {
+		l.burst = max(l.burst, min(roundUp(leastBurst*cost), l.Capacity.Float()))
+	}
 }
 
 func (l *resized) size(found abusers) {
@@ -195,6 +219,9 @@ func (l *resized) size(found abusers) {
 		l.comment = append(l.comment, s.percentiles(burstSpan))
 	} else {
 		l.quota = roundUp(max(s.limit(ownSpan), least))
+	}
+	if l.isGeneral() {
+		l.keepFloors()
 	}
 	l.comment = append(l.comment, s.percentiles(ownSpan))
 	switch {

@@ -266,6 +266,19 @@ limits:
 	assert.Contains(t, suggested(t, log(""), options), "Kept as it was: the traffic has no usage")
 }
 
+func TestResizingKeepsTheLeastSizesOfANewPolicy(t *testing.T) {
+	t.Parallel()
+	const policyOf = `domain: edge
+limits:
+  - {name: rate, by: [api_key], limit: %d, per: 1m, algorithm: token_bucket, burst: %d}
+`
+	for before, after := range map[[2]int][2]int{{5000, 5000}: {60, 100}, {40, 50}: {40, 50}} {
+		options := resizing(fmt.Sprintf(policyOf, before[0], before[1]))
+		options.Enforce = true
+		assert.Equal(t, fmt.Sprintf(policyOf, after[0], after[1]), withoutComments(suggested(t, hundredCallers(), options)))
+	}
+}
+
 func TestEnforcingMakesNoQuotaOfAMeterAndNamesADomainInShadow(t *testing.T) {
 	t.Parallel()
 	log := weblog.Text(people(1, 100), weblog.Script(seeded(1), weblog.Request{At: monday, Caller: firstScript, Method: "GET", Path: "/", Status: 200}, 10, 5*time.Minute))
