@@ -33,6 +33,16 @@ func TestHistoryAndUsageOutliveTheReplicaThatSawThem(t *testing.T) {
 	require.Contains(t, failCtl(t, weir, "--admin-token=read", "reset", "account=+1555"), "needs the admin token")
 }
 
+func TestAReplicaListsItsLastBansAsItStops(t *testing.T) {
+	const text = "domain: shop\nlimits: [{name: budget, by: [account], limit: 1, per: year, escalate: {ban: {after: 1}}}]"
+	args := []string{"--policy", testenv.WriteFile(t, "shop.yaml", text), "--store", testenv.StartRedis(t).URL, "--store-timeout", "10s", "--drain-time", "0s"}
+	gone := testenv.StartWeir(t, args...)
+	require.Equal(t, 1, testenv.Dial(t, gone.GRPCAddr, "shop").Admitted(5, "account=ada"))
+	gone.Signal(syscall.SIGTERM)
+	require.Zero(t, gone.Wait())
+	require.Contains(t, runCtl(t, testenv.StartWeir(t, args...), "bans"), "budget (ladder)")
+}
+
 func TestAReadOnlyTokenAloneStopsTheStart(t *testing.T) {
 	output, started := runWeir(t, []string{"WEIR_ADMIN_READ_TOKEN=read"}, "serve", "--policy", testenv.WriteFile(t, "shop.yaml", billedPolicy),
 		"--grpc-addr", testenv.FreeAddr(t), "--http-addr", testenv.FreeAddr(t), "--admin-addr", testenv.FreeAddr(t))
