@@ -94,9 +94,9 @@ func by(verdict, limit string) string {
 func describe(d *engine.Decision) string {
 	got := by(d.Verdict.String(), d.Reason)
 	held := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Held > 0 && o.Limit.Name == d.Reason })
-	switch shadow := slices.IndexFunc(d.Outcomes, func(o engine.Outcome) bool { return o.Limit.Shadow && o.Verdict > d.Verdict }); {
-	case shadow >= 0:
-		return fmt.Sprintf("%s (%s would %s, but is in shadow)", got, d.Outcomes[shadow].Limit.Name, d.Outcomes[shadow].Verdict)
+	switch {
+	case d.ShadowVerdict > d.Verdict:
+		return fmt.Sprintf("%s (%s would %s, but is in shadow)", got, d.ShadowReason, d.ShadowVerdict)
 	case held >= 0:
 		return fmt.Sprintf("%s (%s of %s is held by requests that have not ended)", got, d.Outcomes[held].Held, d.Outcomes[held].Capacity)
 	case d.Listing == policy.Allowed:

@@ -156,11 +156,11 @@ func sternest(d *engine.Decision) ruling {
 		return ruling{}
 	}
 	r := ruling{verdict: d.Verdict, limit: d.Reason, stopped: !d.Verdict.Admits()}
+	if d.ShadowVerdict > d.Verdict {
+		r.verdict, r.limit, r.shadow = d.ShadowVerdict, d.ShadowReason, true
+	}
 	for i := range d.Outcomes {
-		o := &d.Outcomes[i]
-		if r.bannedFor = max(r.bannedFor, o.BannedFor); o.Limit.Shadow && o.Verdict > r.verdict {
-			r.verdict, r.limit, r.shadow = o.Verdict, o.Limit.Name, true
-		}
+		r.bannedFor = max(r.bannedFor, d.Outcomes[i].BannedFor)
 	}
 	return r
 }

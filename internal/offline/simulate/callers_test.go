@@ -125,3 +125,13 @@ func TestAComparisonFailsPastItsTolerance(t *testing.T) {
 		assert.Error(t, new(simulate.Tolerance).Set(bad), bad)
 	}
 }
+
+func TestAShadowInQuotaModeStopsNobodyWhileAnotherRuleHasRoom(t *testing.T) {
+	p := policytest.Compile(t, `
+domain: edge
+descriptors:
+  - {key: account, quota_mode: true, shadow_mode: true, rate_limit: {unit: hour, requests_per_unit: 1}}
+  - {key: team, quota_mode: true, shadow_mode: true, rate_limit: {unit: hour, requests_per_unit: 3}}`)
+	report, _ := replay(t, simulate.Options{Policy: p}, strings.Repeat(`{"at": 1, "attributes": {"account": "ada", "team": "red"}}`+"\n", 4))
+	assert.Contains(t, report.Headlines()[0], "would stop 1 of 1 callers (100.0%), and 1 of 4 requests")
+}
