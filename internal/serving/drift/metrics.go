@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir-rls/weir/pkg/policy"
@@ -33,28 +35,21 @@ func (c *unreadCounter) observe(domain *policy.Domain, attr policy.Attr, values 
 }
 
 func (w *Watcher) collector() prometheus.CollectorFunc {
-	stale := prometheus.NewDesc("weir_envoy_config_stale", "1 if an Envoy that was configured for another policy called in the last minute.", []string{"domain"}, nil)
-	absent := prometheus.NewDesc("weir_attribute_never_arrived", "1 if limits need the attribute, and no call has had it since the policy was loaded.", []string{"domain", "attribute"}, nil)
-	unread := prometheus.NewDesc("weir_attribute_mostly_unread", "1 if limits need the attribute, and Envoy finds it missing or unreadable in most requests.", []string{"domain", "attribute"}, nil)
-	gauge := func(desc *prometheus.Desc, set bool, labels ...string) prometheus.Metric {
-		value := 0.0
-		if set {
-			value = 1
-		}
-		return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-	}
+	stale := metric.Gauge("weir_envoy_config_stale", "1 if an Envoy that was configured for another policy called in the last minute.", "domain")
+	absent := metric.Gauge("weir_attribute_never_arrived", "1 if limits need the attribute, and no call has had it since the policy was loaded.", "domain", "attribute")
+	unread := metric.Gauge("weir_attribute_mostly_unread", "1 if limits need the attribute, and Envoy finds it missing or unreadable in most requests.", "domain", "attribute")
 	return func(out chan<- prometheus.Metric) {
 		for _, watch := range w.watches() {
 			name := strings.ToValidUTF8(watch.domain.Name, "?")
-			out <- gauge(stale, isRecent(watch.staleAt.Load(), w.clock().Unix()), name)
+			out <- stale(metric.OneIf(isRecent(watch.staleAt.Load(), w.clock().Unix())), name)
 			overdue, mostlyUnread := map[string]bool{}, map[string]bool{}
 			for _, need := range watch.needs {
 				overdue[need.sentAs] = overdue[need.sentAs] || need.overdue()
 				mostlyUnread[need.sentAs] = mostlyUnread[need.sentAs] || need.mostlyUnread()
 			}
 			for attribute, set := range overdue {
-				out <- gauge(absent, set, name, strings.ToValidUTF8(attribute, "?"))
-				out <- gauge(unread, mostlyUnread[attribute], name, strings.ToValidUTF8(attribute, "?"))
+				out <- absent(metric.OneIf(set), name, strings.ToValidUTF8(attribute, "?"))
+				out <- unread(metric.OneIf(mostlyUnread[attribute]), name, strings.ToValidUTF8(attribute, "?"))
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package signals
 import (
 	"slices"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -11,17 +13,16 @@ import (
 
 // Collector gives the signals' metrics. Their labels come from the policy, never from calls.
 func (s *Signals) Collector() prometheus.Collector {
-	unavailable := prometheus.NewDesc("weir_signal_unavailable_total", "Calls for which a signal's data was missing, stale or late.", []string{"domain", "signal"}, nil)
-	unsaved := prometheus.NewDesc("weir_signal_unsaved_profiles_total", "Changes to callers' profiles that did not reach the store.", nil, nil)
+	unavailable := metric.Counter("weir_signal_unavailable_total", "Calls for which a signal's data was missing, stale or late.", "domain", "signal")
+	unsaved := metric.Counter("weir_signal_unsaved_profiles_total", "Changes to callers' profiles that did not reach the store.")
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		out <- prometheus.MustNewConstMetric(unsaved, prometheus.CounterValue, float64(s.profiles.Unsaved()))
+		out <- unsaved(float64(s.profiles.Unsaved()))
 		for name, d := range *s.domains.Load() {
 			for i := range d.all {
 				each := &d.all[i]
-				out <- prometheus.MustNewConstMetric(unavailable, prometheus.CounterValue, float64(each.unavailable.Load()), name, each.definition.Name)
-				if gauge := each.definition.Gauge; gauge.Name != "" {
-					description := prometheus.NewDesc(gauge.Name, gauge.Help, []string{"domain"}, nil)
-					out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, each.gauge(d.current.Load(), s.now()), name)
+				out <- unavailable(float64(each.unavailable.Load()), name, each.definition.Name)
+				if gauge := each.definition.Gauge; gauge != nil {
+					out <- gauge(each.gauge(d.current.Load(), s.now()), name)
 				}
 			}
 		}

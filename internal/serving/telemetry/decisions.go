@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -83,11 +85,11 @@ func (m *Decisions) Observe(_ context.Context, d *engine.Decision) {
 
 func (m *Decisions) domainCollector() prometheus.CollectorFunc {
 	var (
-		decisions = counter("weir_decisions_total", "Calls by their verdict, without reports.", "domain", "verdict")
-		reports   = counter("weir_reports_total", "Calls that told of something that had already happened.", "domain")
-		unmatched = counter("weir_unmatched_calls_total", "Calls that no limit, rule or list applied to.", "domain")
-		listed    = counter("weir_listed_calls_total", "Calls that the allow or deny list settled.", "domain", "list")
-		oversized = counter("weir_oversized_calls_total", "Calls that were refused for their size.", "domain")
+		decisions = metric.Counter("weir_decisions_total", "Calls by their verdict, without reports.", "domain", "verdict")
+		reports   = metric.Counter("weir_reports_total", "Calls that told of something that had already happened.", "domain")
+		unmatched = metric.Counter("weir_unmatched_calls_total", "Calls that no limit, rule or list applied to.", "domain")
+		listed    = metric.Counter("weir_listed_calls_total", "Calls that the allow or deny list settled.", "domain", "list")
+		oversized = metric.Counter("weir_oversized_calls_total", "Calls that were refused for their size.", "domain")
 	)
 	return func(out chan<- prometheus.Metric) {
 		for domain, tally := range m.tallies.Load().domains {
@@ -106,9 +108,9 @@ func (m *Decisions) domainCollector() prometheus.CollectorFunc {
 // limitCollector leaves out limits that no call has met, so that a large policy costs only what is used of it.
 func (m *Decisions) limitCollector() prometheus.CollectorFunc {
 	var (
-		decisions = counter("weir_limit_decisions_total", "Each limit's own verdicts. A shadow limit's are what it would have done.",
+		decisions = metric.Counter("weir_limit_decisions_total", "Each limit's own verdicts. A shadow limit's are what it would have done.",
 			"domain", "limit", "shadow", "verdict")
-		cost = counter("weir_limit_cost_total", "Cost charged to each limit, in weighted hits.", "domain", "limit", "shadow")
+		cost = metric.Counter("weir_limit_cost_total", "Cost charged to each limit, in weighted hits.", "domain", "limit", "shadow")
 	)
 	return func(out chan<- prometheus.Metric) {
 		for labels, tally := range m.tallies.Load().limits.ByKey {

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir-rls/weir/pkg/engine"
@@ -31,9 +33,9 @@ func (t *holdTally) add(d *engine.Decision) {
 
 func (m *Decisions) holdCollector() prometheus.CollectorFunc {
 	var (
-		opened = counter("weir_holds_opened_total", "Admitted calls that took a slot or an estimate.", "domain")
-		ended  = counter("weir_holds_ended_total", "Calls that named a hold to end, by what became of it.", "domain", "ending")
-		held   = counter("weir_limit_held_total", "Slots taken, or cost reserved in weighted hits.", "domain", "limit", "shadow")
+		opened = metric.Counter("weir_holds_opened_total", "Admitted calls that took a slot or an estimate.", "domain")
+		ended  = metric.Counter("weir_holds_ended_total", "Calls that named a hold to end, by what became of it.", "domain", "ending")
+		held   = metric.Counter("weir_limit_held_total", "Slots taken, or cost reserved in weighted hits.", "domain", "limit", "shadow")
 	)
 	return func(out chan<- prometheus.Metric) {
 		current := m.tallies.Load()

@@ -4,6 +4,8 @@ package telemetry
 import (
 	"net/http"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -34,18 +36,18 @@ func (m *Metrics) Handler() http.Handler {
 
 func policyCollector(policies *source.Holder) prometheus.CollectorFunc {
 	var (
-		loads    = counter("weir_policy_loads_total", "Policies that were put in force.")
-		failures = counter("weir_policy_load_failures_total", "Policies that were rejected.")
-		accepted = gauge("weir_policy_last_load_successful", "1 unless the latest policy was rejected.")
-		loadedAt = gauge("weir_policy_loaded_timestamp_seconds", "When the policy in force was loaded.")
-		limits   = gauge("weir_policy_limits", "Limits and tree rules in the policy in force.")
-		info     = gauge("weir_policy_info", "The hash of the policy in force.", "hash")
+		loads    = metric.Counter("weir_policy_loads_total", "Policies that were put in force.")
+		failures = metric.Counter("weir_policy_load_failures_total", "Policies that were rejected.")
+		accepted = metric.Gauge("weir_policy_last_load_successful", "1 unless the latest policy was rejected.")
+		loadedAt = metric.Gauge("weir_policy_loaded_timestamp_seconds", "When the policy in force was loaded.")
+		limits   = metric.Gauge("weir_policy_limits", "Limits and tree rules in the policy in force.")
+		info     = metric.Gauge("weir_policy_info", "The hash of the policy in force.", "hash")
 	)
 	return func(out chan<- prometheus.Metric) {
 		status := policies.Status()
 		out <- loads(float64(status.Loads))
 		out <- failures(float64(status.Failures))
-		out <- accepted(oneIf(status.LastError == nil))
+		out <- accepted(metric.OneIf(status.LastError == nil))
 		if status.Policy != nil {
 			out <- loadedAt(float64(status.LoadedAt.Unix()))
 			out <- limits(float64(len(status.Policy.Limits)))

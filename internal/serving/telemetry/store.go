@@ -3,6 +3,8 @@ package telemetry
 import (
 	"time"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -42,20 +44,20 @@ func (m *RoundTrips) RoundTrip(calls int, took time.Duration, err error) {
 // StoreCollector reads a store's status at each scrape.
 func StoreCollector(watched store.Store) prometheus.CollectorFunc {
 	var (
-		healthy   = gauge("weir_store_healthy", "0 while the store has a problem.")
-		problem   = gauge("weir_store_problem", "1 for the store's gravest problem.", "problem")
-		replicas  = gauge("weir_store_replicas", "Replicas that share the store, as this one last knew.")
-		unwritten = gauge("weir_store_unwritten_counters", "Counters with changes that wait to be written back to Redis.")
-		dropped   = counter("weir_store_dropped_counters_total", "Counters whose changes were given up before they reached Redis.")
-		evicted   = counter("weir_store_evicted_keys_total", "Keys that Redis evicted while this replica ran.")
-		counters  = gauge("weir_store_memory_counters", "Counters in the memory store.")
-		evictions = counter("weir_store_memory_evictions_total", "Live counters and records that the memory store dropped for want of room.")
+		healthy   = metric.Gauge("weir_store_healthy", "0 while the store has a problem.")
+		problem   = metric.Gauge("weir_store_problem", "1 for the store's gravest problem.", "problem")
+		replicas  = metric.Gauge("weir_store_replicas", "Replicas that share the store, as this one last knew.")
+		unwritten = metric.Gauge("weir_store_unwritten_counters", "Counters with changes that wait to be written back to Redis.")
+		dropped   = metric.Counter("weir_store_dropped_counters_total", "Counters whose changes were given up before they reached Redis.")
+		evicted   = metric.Counter("weir_store_evicted_keys_total", "Keys that Redis evicted while this replica ran.")
+		counters  = metric.Gauge("weir_store_memory_counters", "Counters in the memory store.")
+		evictions = metric.Counter("weir_store_memory_evictions_total", "Live counters and records that the memory store dropped for want of room.")
 	)
 	return func(out chan<- prometheus.Metric) {
 		status := watched.Status()
-		out <- healthy(oneIf(status.Healthy()))
+		out <- healthy(metric.OneIf(status.Healthy()))
 		for _, kind := range store.Problems() {
-			out <- problem(oneIf(status.Problem == kind), string(kind))
+			out <- problem(metric.OneIf(status.Problem == kind), string(kind))
 		}
 		out <- replicas(float64(status.Replicas))
 		out <- unwritten(float64(status.Unwritten))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/url"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -17,15 +19,14 @@ type millis = algorithm.Millis
 
 // Definition describes the signal.
 func Definition() signal.Definition {
-	definition := signal.Definition{
+	return signal.Definition{
 		Signal: compile.Signal{
 			Name: "load", Values: []string{normal.String(), high.String(), critical.String()}, Read: read,
 			Fields: []string{"high", "critical", "hysteresis", "stale_after", "every", "prometheus", "host", "cgroup"},
 		},
 		New: func(env signal.Env) signal.Signal { return &load{env: env} }, Poll: poll,
+		Gauge: metric.Gauge("weir_signal_load_level", "The load signal: 0 is normal, 1 high and 2 critical.", "domain"),
 	}
-	definition.Gauge.Name, definition.Gauge.Help = "weir_signal_load_level", "The load signal: 0 is normal, 1 high and 2 critical."
-	return definition
 }
 
 type settings struct {

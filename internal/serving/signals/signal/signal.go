@@ -9,6 +9,8 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
@@ -31,8 +33,8 @@ type Definition struct {
 	NewPart func() Part
 	// Poll, if set, reads outside sources for a domain until the context ends.
 	Poll func(context.Context, Env, *policy.Domain)
-	// Gauge, if it has a name, adds up the signal's states, each as the place of its value in Values.
-	Gauge struct{ Name, Help string }
+	// Gauge, if set, has the label domain, and adds up the signal's states, each as the place of its value in Values.
+	Gauge metric.Family
 }
 
 // Signal gives the calls of one domain an attribute. It is used only while the domain has it on, and

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/weir-rls/weir/internal/metric"
+
 	"github.com/weir-rls/weir/internal/serving/signals/signal"
 	"github.com/weir-rls/weir/pkg/algorithm"
 	"github.com/weir-rls/weir/pkg/engine"
@@ -28,15 +30,14 @@ const (
 
 // Definition describes the signal.
 func Definition() signal.Definition {
-	definition := signal.Definition{
+	return signal.Definition{
 		Signal: compile.Signal{Name: "surge", Values: []string{normal, surging}, Fields: []string{"each", "factor", "at_least", "warm_up", "memory"}, Read: read},
 		Alarms: []string{surging},
 		New: func(env signal.Env) signal.Signal {
 			return &surge{env: env, calls: map[signal.Group]float64{}, labels: map[signal.Group]string{}}
 		},
+		Gauge: metric.Gauge("weir_signal_surges", "Actions that are in a surge.", "domain"),
 	}
-	definition.Gauge.Name, definition.Gauge.Help = "weir_signal_surges", "Actions that are in a surge."
-	return definition
 }
 
 type settings struct {
