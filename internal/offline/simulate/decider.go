@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/weir-rls/weir/internal/minheap"
+
 	"github.com/weir-rls/weir/internal/offline/sandbox"
 	"github.com/weir-rls/weir/internal/offline/traffic"
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -81,7 +83,7 @@ type runner struct {
 	proxies map[*policy.Domain]*traffic.Proxy
 	observe func(Observation)
 	// running holds the requests that have yet to end, of all those started.
-	running byEnd
+	running minheap.Heap[*running]
 	started int
 }
 

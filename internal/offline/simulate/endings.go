@@ -1,7 +1,7 @@
 package simulate
 
 import (
-	"container/heap"
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -46,7 +46,7 @@ func (r *runner) follow(p *pending, e *traffic.Event) {
 		event: traffic.Event{File: e.File, Line: e.Line, At: e.At, Domain: e.Domain, Ending: traffic.Ending{Status: e.Status}},
 		call:  policy.Call{Domain: e.Domain, Descriptors: secondCall(p, e, status)},
 	}
-	heap.Push(&r.running, request)
+	r.running.Push(request)
 	r.endUntil(r.Now())
 }
 
@@ -95,7 +95,7 @@ func usageReports(d *engine.Decision) (names []string) {
 // endUntil ends the requests that are due by a time, each at its own.
 func (r *runner) endUntil(now time.Time) {
 	for len(r.running) > maxRunning || len(r.running) > 0 && !r.running[0].ends.After(now) {
-		request := heap.Pop(&r.running).(*running)
+		request := r.running.Pop()
 		if !request.ends.After(now) {
 			r.AdvanceTo(request.ends)
 		}
@@ -106,17 +106,6 @@ func (r *runner) endUntil(now time.Time) {
 	}
 }
 
-type byEnd []*running
-
-func (h byEnd) Len() int      { return len(h) }
-func (h byEnd) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h byEnd) Less(i, j int) bool {
-	order := h[i].ends.Compare(h[j].ends)
-	return order < 0 || order == 0 && h[i].number < h[j].number
-}
-func (h *byEnd) Push(x any) { *h = append(*h, x.(*running)) }
-func (h *byEnd) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = slices.Delete(*h, len(*h)-1, len(*h))
-	return last
+func (r *running) Before(other *running) bool {
+	return cmp.Or(r.ends.Compare(other.ends), r.number-other.number) < 0
 }

@@ -1,8 +1,9 @@
 package simulate
 
 import (
-	"container/heap"
 	"time"
+
+	"github.com/weir-rls/weir/internal/minheap"
 
 	"github.com/weir-rls/weir/internal/offline/traffic"
 )
@@ -28,7 +29,7 @@ type request struct {
 type queue struct {
 	// Of the undecided requests, inOrder holds those that came no earlier than its last, and late the rest.
 	inOrder      []turn
-	late         byTime
+	late         minheap.Heap[turn]
 	added        int
 	first, last  *request
 	spare        []*request
@@ -54,18 +55,17 @@ func (q *queue) add(r *request) {
 	q.added++
 	switch next := (turn{r.At.UnixNano(), q.added, r}); {
 	case r.released:
-	case len(q.inOrder) == 0 || q.inOrder[len(q.inOrder)-1].before(next):
+	case len(q.inOrder) == 0 || q.inOrder[len(q.inOrder)-1].Before(next):
 		q.inOrder = append(q.inOrder, next)
 	default:
-		q.late = append(q.late, next)
-		heap.Fix(&q.late, len(q.late)-1)
+		q.late.Push(next)
 	}
 }
 
 func (q *queue) full() bool { return q.count > maxQueued || q.bytes > maxQueuedBytes }
 
 func (q *queue) lateIsEarliest() bool {
-	return len(q.late) > 0 && (len(q.inOrder) == 0 || q.late[0].before(q.inOrder[0]))
+	return len(q.late) > 0 && (len(q.inOrder) == 0 || q.late[0].Before(q.inOrder[0]))
 }
 
 func (q *queue) earliest() (at time.Time, waiting bool) {
@@ -81,7 +81,7 @@ func (q *queue) earliest() (at time.Time, waiting bool) {
 
 func (q *queue) releaseEarliest() (r *request) {
 	if q.lateIsEarliest() {
-		r = heap.Pop(&q.late).(*request)
+		r = q.late.Pop().request
 	} else {
 		r, q.inOrder = q.inOrder[0].request, q.inOrder[1:]
 	}
@@ -106,18 +106,6 @@ type turn struct {
 	request *request
 }
 
-func (t turn) before(other turn) bool {
+func (t turn) Before(other turn) bool {
 	return t.at < other.at || t.at == other.at && t.number < other.number
-}
-
-type byTime []turn
-
-func (h byTime) Len() int           { return len(h) }
-func (h byTime) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h byTime) Less(i, j int) bool { return h[i].before(h[j]) }
-func (h *byTime) Push(x any)        { *h = append(*h, x.(turn)) }
-func (h *byTime) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last.request
 }

@@ -1,10 +1,12 @@
 package traffic
 
 import (
-	"container/heap"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/weir-rls/weir/internal/minheap"
 )
 
 // Input is a file, or standard input.
@@ -49,7 +51,7 @@ type stream struct {
 type merger struct {
 	several bool
 	// ready holds the streams whose next event has been read, and waiting the others.
-	ready   byNextEvent
+	ready   minheap.Heap[*stream]
 	waiting []*stream
 }
 
@@ -62,7 +64,7 @@ func (m *merger) Read(e *Event) error {
 		}
 		switch {
 		case err == nil:
-			heap.Push(&m.ready, s)
+			m.ready.Push(s)
 		case !errors.Is(err, io.EOF):
 			e.reset(s.next.Line, s.next.Bytes)
 			e.File = s.next.File
@@ -73,22 +75,11 @@ func (m *merger) Read(e *Event) error {
 	if len(m.ready) == 0 {
 		return io.EOF
 	}
-	s := heap.Pop(&m.ready).(*stream)
+	s := m.ready.Pop()
 	*e, s.next, m.waiting = s.next, *e, append(m.waiting, s)
 	return nil
 }
 
-type byNextEvent []*stream
-
-func (h byNextEvent) Len() int      { return len(h) }
-func (h byNextEvent) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h byNextEvent) Less(i, j int) bool {
-	order := h[i].next.At.Compare(h[j].next.At)
-	return order < 0 || order == 0 && h[i].order < h[j].order
-}
-func (h *byNextEvent) Push(x any) { *h = append(*h, x.(*stream)) }
-func (h *byNextEvent) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+func (s *stream) Before(other *stream) bool {
+	return cmp.Or(s.next.At.Compare(other.next.At), s.order-other.order) < 0
 }
