@@ -32,10 +32,7 @@ func ctlCommand() *cobra.Command {
 	s := &ctlSession{format: formatFlag{choices: []string{"text", "json"}}, settings: command.PersistentFlags()}
 	s.settings.StringVar(&s.connection.Addr, "admin-addr", "127.0.0.1:6070", "the admin port, as HOST:PORT or a URL")
 	s.connection.Token.Flags(s.settings)
-	s.settings.StringVar(&s.connection.TLS.CA, "tls-ca", "", "PEM authorities to trust, in place of the system's")
-	s.settings.StringVar(&s.connection.TLS.Cert, "tls-cert", "", "a PEM client certificate")
-	s.settings.StringVar(&s.connection.TLS.Key, "tls-key", "", "the client certificate's PEM key")
-	s.settings.StringVar(&s.connection.TLS.PeerName, "tls-server-name", "", "the name in the server's certificate, if not the host that is dialled")
+	s.connection.TLS.ClientFlags(s.settings, "", "the admin port")
 	s.settings.StringVar(&s.connection.Operator, "operator", os.Getenv("USER"), "your name, for the audit log")
 	s.settings.VarP(&s.format, "output", "o", "the form of the answer")
 

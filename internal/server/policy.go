@@ -32,10 +32,7 @@ func (c *PolicyConfig) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.XDS.NodeID, "xds-node-id", "default", "the node that the control plane keeps the rules under")
 	flags.StringToStringVar(&c.XDS.NodeMetadata, "xds-node-metadata", nil, "KEY=VALUE pairs to tell the control plane")
 	flags.BoolVar(&c.XDS.UseTLS, "xds-tls", false, "use TLS to the control plane; each --xds-tls-* flag implies it")
-	flags.StringVar(&c.XDS.TLS.CA, "xds-tls-ca", "", "PEM authorities to trust for the control plane, in place of the system's")
-	flags.StringVar(&c.XDS.TLS.Cert, "xds-tls-cert", "", "a PEM client certificate to show the control plane")
-	flags.StringVar(&c.XDS.TLS.Key, "xds-tls-key", "", "the client certificate's PEM key")
-	flags.StringVar(&c.XDS.TLS.PeerName, "xds-tls-server-name", "", "the name in the control plane's certificate, if not the host that is dialled")
+	c.XDS.TLS.ClientFlags(flags, "xds-", "the control plane")
 }
 
 func (s *server) startPolicy(ctx context.Context) error {

@@ -175,3 +175,11 @@ func readPEM(path string) ([]byte, error) {
 	}
 	return os.ReadFile(path)
 }
+
+// ClientFlags declares the flags of a connection to a peer, each starting with the prefix.
+func (f *Files) ClientFlags(flags *pflag.FlagSet, prefix, peer string) {
+	flags.StringVar(&f.CA, prefix+"tls-ca", "", "PEM authorities to trust for "+peer+", in place of the system's")
+	flags.StringVar(&f.Cert, prefix+"tls-cert", "", "a PEM client certificate to show "+peer)
+	flags.StringVar(&f.Key, prefix+"tls-key", "", "the client certificate's PEM key")
+	flags.StringVar(&f.PeerName, prefix+"tls-server-name", "", "the name in "+peer+"'s certificate, if not the host that is dialled")
+}

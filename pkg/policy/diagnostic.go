@@ -78,6 +78,14 @@ func Nearest(word string, candidates []string) (nearest string, found bool) {
 	return nearest, found
 }
 
+// Few lists names. Of more than most, it gives one fewer and a count of the rest.
+func Few(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Choices is the remedy for a word that is not among the known ones.
 func Choices(word string, known []string) string {
 	if nearest, found := Nearest(word, known); found {

@@ -113,8 +113,7 @@ func judgeInnocents(innocent outcomes, preface string) Result {
 // lacking names an attribute or an action that the policy never looks at, if there is one.
 func (t *Trial) lacking(attributes []string, action string) string {
 	for _, name := range attributes {
-		attr, known := t.Domain.Attr(name)
-		if !known || !slices.ContainsFunc(t.Domain.Limits, func(l *policy.Limit) bool { return t.countsBy(l, attr) }) {
+		if !slices.ContainsFunc(t.Domain.Limits, func(l *policy.Limit) bool { return t.Domain.Feeds(name, l.By...) }) {
 			return name + " in a key"
 		}
 	}
@@ -128,9 +127,4 @@ func (t *Trial) lacking(attributes []string, action string) string {
 		}
 	}
 	return fmt.Sprintf("when: {%s: %s}", t.Names.Action, action)
-}
-
-// countsBy reports whether a limit's key holds an attribute, or one derived from it.
-func (t *Trial) countsBy(limit *policy.Limit, attr policy.Attr) bool {
-	return slices.ContainsFunc(limit.By, func(by policy.Attr) bool { return by == attr || slices.Contains(t.Domain.Sources(by), attr) })
 }

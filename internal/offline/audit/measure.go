@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -94,14 +93,12 @@ func (t *tally) add(d *engine.Decision) {
 
 // flood sends a number of requests over a length of time, evenly but not like clockwork.
 func (t *Trial) flood(count float64, over time.Duration, request func(i int) Request) (result tally) {
-	hits, start := math.Ceil(count/maxCalls), t.Now()
-	calls := int(math.Ceil(count / hits))
-	for i := range calls {
-		t.AdvanceTo(start.Add(time.Duration(float64(over) * (float64(i) + t.Rand.Float64()) / float64(calls))))
+	hits := math.Ceil(count / maxCalls)
+	t.every(int(math.Ceil(count/hits)), over, func(i int) {
 		r := request(i)
 		r.Hits = uint64(hits)
 		result.add(t.Send(r))
-	}
+	})
 	return result
 }
 
@@ -188,9 +185,7 @@ func (t *Trial) stranger(n int, action string) Request {
 func (t *Trial) untouched(what string) Result {
 	needed := t.Domain.TreeKeys()
 	for _, attr := range t.Domain.NeededAttrs() {
-		if len(t.Domain.Sources(attr)) == 0 {
-			needed = append(needed, t.Domain.AttrName(attr))
-		}
+		needed = append(needed, t.Domain.SentKeys(attr)...)
 	}
 	n := t.Names
 	needed = slices.DeleteFunc(needed, func(name string) bool {
@@ -231,10 +226,4 @@ func (t *Trial) byAddress() string {
 
 func number(n float64) string { return humanize.Commaf(math.Round(n)) }
 
-func list(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return policy.Few(names, 6) }

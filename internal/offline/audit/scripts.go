@@ -72,8 +72,8 @@ func (r Result) and(other Result) Result {
 	return r
 }
 
-// rush sends a burst of requests at once, and then one every two seconds or so for the rest of an hour.
-func (t *Trial) rush(send func(i int)) {
+// burstThenSteady sends a burst of requests at once, and then one every two seconds or so for the rest of an hour.
+func (t *Trial) burstThenSteady(send func(i int)) {
 	for i := range atOnce {
 		send(i)
 	}
@@ -91,7 +91,7 @@ func (c *caller) guess(address, name string) {
 
 func (t *Trial) stuff() *caller {
 	script := t.newCaller(solvesWork)
-	t.rush(func(i int) { script.guess(address(0), victim(i)) })
+	t.burstThenSteady(func(i int) { script.guess(address(0), victim(i)) })
 	return script
 }
 
@@ -107,7 +107,7 @@ func oneName(t *Trial) Result {
 	owner, script := t.newCaller(solvesAll), t.newCaller(solvesWork)
 	owner.signIn(home, name, true)
 	t.Wait(day)
-	t.rush(func(i int) { script.guess(address(i%networks), name) })
+	t.burstThenSteady(func(i int) { script.guess(address(i%networks), name) })
 	result := script.judge(mostAtOneName, "guesses from 200 networks", "Limit each name's logins, with a narrow challenge step, and spare its owner with the signed_in signal"+seeGuide)
 
 	var shutOut []string
@@ -131,7 +131,7 @@ func unreportedFailures(t *Trial) Result {
 	t.answers200 = true
 	// Nobody has signed in with this name, so nothing shows how the site answers the right password.
 	script := t.newCaller(solvesWork)
-	t.rush(func(i int) {
+	t.burstThenSteady(func(i int) {
 		if i%2 == 0 {
 			script.browser = ""
 		}
@@ -190,7 +190,7 @@ func withAndWithoutAccount(i int) string { return []string{"", "script"}[i%2] }
 
 func smsSender(t *Trial) Result {
 	script := t.newCaller(solvesWork)
-	t.rush(func(i int) { script.text(withAndWithoutAccount(i), address(0), person(i, "").Target) })
+	t.burstThenSteady(func(i int) { script.text(withAndWithoutAccount(i), address(0), person(i, "").Target) })
 	return script.judge(mostTexts, "SMS to as many numbers", fmt.Sprintf(
 		"Add {name: sms-per-address, when: {%s: %s}, by: [ip], limit: 30, per: 1h, algorithm: sliding_log}.", t.Names.Action, t.Names.SMS))
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-rls/weir/pkg/rls"
+
 	mutationrulesv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	ratelimitconfigv3 "github.com/envoyproxy/go-control-plane/envoy/config/ratelimit/v3"
@@ -35,7 +37,6 @@ const (
 )
 
 const (
-	delayHeader = "x-envoy-fault-delay-request"
 	// askTimeout is longer than Envoy's 20 ms, since a request whose call times out passes uncounted.
 	askTimeout = 250 * time.Millisecond
 	// bodyPerTimeout is the size of body for which askTimeout is long enough. Envoy starts the call's timer from before
@@ -48,7 +49,7 @@ func (g *generator) strippedHeaders() []string {
 	if !g.proxy.Delays {
 		return nil
 	}
-	return []string{delayHeader, delayHeader + "-percentage"}
+	return []string{rls.DelayHeader, rls.DelayHeader + "-percentage"}
 }
 
 // filters lists all that go before the router.
@@ -86,7 +87,7 @@ func (g *generator) filter(name string, config message) *hcmv3.HttpFilter {
 // ownHeaders lists what the filters add to a request, which an Envoy further along would act on again.
 func (g *generator) ownHeaders() (headers []string) {
 	if g.proxy.Delays {
-		headers = append(headers, delayHeader)
+		headers = append(headers, rls.DelayHeader)
 	}
 	if g.proxy.Flood > 0 {
 		headers = append(headers, floodHeader)
@@ -131,7 +132,7 @@ func delay() *faultv3.HTTPFault {
 			FaultDelaySecifier: &commonfaultv3.FaultDelay_HeaderDelay_{HeaderDelay: &commonfaultv3.FaultDelay_HeaderDelay{}},
 			Percentage:         &typev3.FractionalPercent{Numerator: 100},
 		},
-		Headers: []*routev3.HeaderMatcher{hasHeader(delayHeader)},
+		Headers: []*routev3.HeaderMatcher{hasHeader(rls.DelayHeader)},
 		// Otherwise a request header could create stat names.
 		DisableDownstreamClusterStats: true,
 		// Runtime settings meant for other fault filters must not reach this one.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"go4.org/netipx"
+
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
@@ -121,11 +123,7 @@ func luaPath(pattern policy.PathPattern) string {
 
 // luaRange gives a network's first and last addresses as 32 hex digits, which Lua can compare.
 func luaRange(network netip.Prefix) string {
-	first := network.Addr().As16()
-	last := first
-	for bit := range network.Addr().BitLen() - network.Bits() {
-		last[len(last)-1-bit/8] |= 1 << (bit % 8)
-	}
+	first, last := network.Addr().As16(), netipx.PrefixLastIP(network).As16()
 	return table(quote(hex.EncodeToString(first[:])), quote(hex.EncodeToString(last[:])), "cidr = "+quote(network.String()))
 }
 

@@ -3,7 +3,6 @@ package simulate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weir-rls/weir/pkg/policy"
 )
@@ -103,10 +102,4 @@ func (t *tally) missing(domain *policy.Domain, idle []*policy.Limit, unseen []po
 	return causes
 }
 
-func few(names []string) string {
-	const most = 4
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
-}
+func few(names []string) string { return policy.Few(names, 4) }

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -148,14 +149,4 @@ func keyAsSent(limit *policy.Limit) []string {
 	return names
 }
 
-func few(names []string) string {
-	const most = 20
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > most:
-		return strings.Join(names[:most], ", ") + " and more"
-	default:
-		return strings.Join(names, ", ")
-	}
-}
+func few(names []string) string { return cmp.Or(policy.Few(names, 20), "none") }

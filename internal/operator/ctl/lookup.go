@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-rls/weir/pkg/policy"
+
 	"github.com/weir-rls/weir/internal/operator/admin"
 	"github.com/weir-rls/weir/pkg/engine"
 )
@@ -94,22 +96,16 @@ func nextText(in admin.Inspection) string {
 func assumedText(assumed admin.Assumption) string {
 	var effects []string
 	if assumed.Affects != nil {
-		effects = append(effects, "it has a say in "+some(assumed.Affects))
+		effects = append(effects, "it has a say in "+few(assumed.Affects))
 	}
 	if assumed.Unchecked != nil {
-		effects = append(effects, "not checked: "+some(assumed.Unchecked))
+		effects = append(effects, "not checked: "+few(assumed.Unchecked))
 	}
 	return assumed.Attribute + " (" + strings.Join(effects, "; ") + ")"
 }
 
-// some lists the first few names. JSON has them all.
-func some(names []string) string {
-	const shown = 3
-	if len(names) <= shown+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+// few leaves the rest to JSON.
+func few(names []string) string { return policy.Few(names, 4) }
 
 func termsText(entry admin.Entry) (text string) {
 	if text = ", until it is removed"; !entry.Expires.IsZero() {

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-rls/weir/internal/periodic"
+
 	"github.com/weir-rls/weir/internal/outage"
 )
 
@@ -55,16 +57,11 @@ func (s *Stats) Statsd(options StatsdOptions) *Pusher {
 
 // Run flushes at each interval, and once more when the context ends.
 func (p *Pusher) Run(ctx context.Context, log *slog.Logger) {
-	ticker := time.NewTicker(p.options.Interval)
-	defer ticker.Stop()
 	failures := outage.NewLog(log.With("addr", p.options.Addr), "statsd is out of reach; if there is none, set USE_STATSD=false", "")
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
+	for range periodic.Ticks(ctx, p.options.Interval) {
 		failures.Note(p.Flush())
 	}
+	failures.Note(p.Flush())
 }
 
 // Flush connects and sends. While the server cannot be reached, counts are kept for later and times are dropped.
