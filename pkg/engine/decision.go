@@ -50,7 +50,7 @@ type Decision struct {
 	Outcomes []Outcome
 	// Statuses holds one for each descriptor.
 	Statuses []Status
-	// Delay is how long to hold a delayed request.
+	// Delay is how long a delayed request waits.
 	Delay algorithm.Millis
 	// RetryAfter is the time until a call that was not admitted would be.
 	RetryAfter algorithm.Millis
@@ -73,7 +73,7 @@ type Decision struct {
 
 	matcher policy.Matcher
 	checks  store.Call
-	ticket  ticket
+	token   holdToken
 	// awaitsSignals, endsHold and needsStore are what Prepare left for Finish.
 	awaitsSignals, endsHold, needsStore bool
 	// guessed is set while the call is tried on a guess of its signals.

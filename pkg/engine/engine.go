@@ -201,7 +201,7 @@ func (e *Engine) ask(ctx context.Context, d *Decision, charge bool) error {
 	if charge {
 		e.prepareUsage(d)
 	}
-	if holds && len(d.ticket.held) > maxHeld || len(d.checks.Checks) > store.MaxChecks {
+	if holds && len(d.token.held) > maxHeld || len(d.checks.Checks) > store.MaxChecks {
 		d.Outcomes = d.Outcomes[:0]
 		d.refuseOutright(ReasonOversized)
 		return nil

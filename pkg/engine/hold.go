@@ -32,7 +32,7 @@ const (
 // prepareHold gives each slot the call's own member, and adds the checks that keep track of its estimates.
 // They follow the outcomes' checks. It reports whether the call would hold anything.
 func (d *Decision) prepareHold(charge bool) bool {
-	t := &d.ticket
+	t := &d.token
 	t.held = t.held[:0]
 	reserves := false
 	for i := range d.Outcomes {
@@ -85,7 +85,7 @@ func (d *Decision) readHeld() {
 
 // issueHold writes the text of an admitted call's hold. If the caller has gone, nobody would end it, so it ends now.
 func (e *Engine) issueHold(ctx context.Context, d *Decision) {
-	t, next := &d.ticket, 0
+	t, next := &d.token, 0
 	for i := range d.Outcomes {
 		if o := &d.Outcomes[i]; o.holds() {
 			t.held[next].at, t.held[next].charged = d.checks.Results[i].At, o.Charged
@@ -115,14 +115,14 @@ func holdRecord(domain *policy.Domain, id string) string {
 // findHold reads the hold that the call ends, and tells the matcher of its estimates.
 func (e *Engine) findHold(ctx context.Context, d *Decision) bool {
 	text := d.matcher.EndedHold()
-	if !d.ticket.parse(text, d.Domain.Holds) {
+	if !d.token.parse(text, d.Domain.Holds) {
 		records, err := e.options.Store.Load(ctx, []string{holdRecord(d.Domain, text)})
-		if err != nil || !d.ticket.parse(string(records[0]), d.Domain.Holds) {
+		if err != nil || !d.token.parse(string(records[0]), d.Domain.Holds) {
 			d.Ending = Unknown
 			return false
 		}
 	}
-	for _, h := range d.ticket.held {
+	for _, h := range d.token.held {
 		if h.limit != nil && h.limit.Reserves() {
 			d.matcher.Held = append(d.matcher.Held, policy.HeldCounter{Limit: h.limit, ID: h.id})
 		}
@@ -138,7 +138,7 @@ func (e *Engine) settle(ctx context.Context, d *Decision) error {
 		e.prepareChecks(d, true)
 	}
 	e.prepareUsage(d)
-	settlement := d.ticket.settlement(&d.checks, d.ReplacesEstimate)
+	settlement := d.token.settlement(&d.checks, d.ReplacesEstimate)
 	if err := e.options.Store.Settle(ctx, settlement); err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (d *Decision) standingEstimates() (limits []*policy.Limit) {
 	if d.Attributes().Value(d.Domain.Holds.Partial) != "true" {
 		return nil
 	}
-	for _, h := range d.ticket.held {
+	for _, h := range d.token.held {
 		var reported algorithm.Amount
 		for i := range d.Outcomes {
 			if o := &d.Outcomes[i]; o.ID == h.id {
@@ -183,7 +183,7 @@ func (d *Decision) standingEstimates() (limits []*policy.Limit) {
 }
 
 // settlement frees the slots, and takes back the estimates of the limits that replaced selects. The others stay charged.
-func (t *ticket) settlement(reports *store.Call, replaced func(*policy.Limit) bool) *store.Settlement {
+func (t *holdToken) settlement(reports *store.Call, replaced func(*policy.Limit) bool) *store.Settlement {
 	s := &store.Settlement{Mark: t.mark(), Reports: reports}
 	for _, h := range t.held {
 		if h.limit == nil {

@@ -42,7 +42,7 @@ limits: [{name: budget, by: [account], limit: 1, per: 1h, shadow: false}]
 descriptors: [{key: path, rate_limit: {unit: hour, requests_per_unit: 1}}]`)
 	inline := on("other=x")
 	inline.Inline = policy.NewInlineLimit(1, "hour", 1)
-	for name, descriptor := range map[string]policy.Descriptor{"budget": on("account=a"), "path": on("path=/"), policy.OverrideName: inline} {
+	for name, descriptor := range map[string]policy.Descriptor{"budget": on("account=a"), "path": on("path=/"), policy.InlineName: inline} {
 		require.Equal(t, []string{"allow allow ", "allow refuse " + name}, s.shadows(2, descriptor))
 	}
 	require.Equal(t, []string{"refuse allow "}, s.shadows(1, on("account=mallory")))

@@ -163,17 +163,17 @@ func (n *Node) counterID(entries []Entry) store.ID {
 	return Digest(n.Limit.seed, texts...)
 }
 
-// OverrideName is the Name of every inline limit, in Envoy's word for one.
-const OverrideName = "override"
+// InlineName is the Name of every inline limit, in Envoy's word for one.
+const InlineName = "override"
 
 // inlineLimit makes the limit that a descriptor carries, and names its counter.
 func (d *Domain) inlineLimit(descriptor *Descriptor) (*Limit, store.ID) {
 	limit := d.NewTreeRule(nil)
-	limit.Name = OverrideName
+	limit.Name = InlineName
 	limit.Rule = algorithm.Rule{Kind: algorithm.FixedWindow, Window: descriptor.Inline.Window}
 	limit.Quota = algorithm.Hits(float64(descriptor.Inline.Limit))
 	limit.Capacity = limit.Quota
-	names := []string{OverrideName}
+	names := []string{InlineName}
 	for _, entry := range descriptor.Entries {
 		names = append(names, entry.Key, entry.Value)
 	}

@@ -86,9 +86,9 @@ func descriptorValue(descriptor *policy.Descriptor) *structpb.Value {
 		entries.Values = append(entries.Values, textValue(entry.Key+"="+entry.Value))
 	}
 	fields := map[string]*structpb.Value{"entries": structpb.NewListValue(entries)}
-	if override := descriptor.Inline; override.Window.Length > 0 {
-		unit, multiplier := unitOf(override.Window)
-		limit := commonv3.RateLimitDescriptor_RateLimitOverride{RequestsPerUnit: override.Limit, Unit: typev3.RateLimitUnit(unit)}
+	if inline := descriptor.Inline; inline.Window.Length > 0 {
+		unit, multiplier := unitOf(inline.Window)
+		limit := commonv3.RateLimitDescriptor_RateLimitOverride{RequestsPerUnit: inline.Limit, Unit: typev3.RateLimitUnit(unit)}
 		if multiplier > 1 {
 			limit.UnitMultiplier = wrapperspb.UInt32(uint32(multiplier))
 		}

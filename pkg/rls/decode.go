@@ -65,7 +65,7 @@ func (r *request) decode(data []byte) error {
 
 func (r *request) descriptor(rest span) (descriptor policy.Descriptor) {
 	first := len(r.entries)
-	var override override
+	var inline inlineFields
 	var f field
 	for r.next(&rest, &f) {
 		switch f.tag {
@@ -76,7 +76,7 @@ func (r *request) descriptor(rest span) (descriptor policy.Descriptor) {
 				r.entries = append(r.entries, r.entry(f.body))
 			}
 		case 2<<3 | delimited:
-			r.override(f.body, &override)
+			r.inline(f.body, &inline)
 		case 3<<3 | delimited:
 			descriptor.HasHits = true
 			r.wrapped(f.body, &descriptor.Hits)
@@ -85,15 +85,16 @@ func (r *request) descriptor(rest span) (descriptor policy.Descriptor) {
 		}
 	}
 	descriptor.Entries = r.entries[first:]
-	if override.unit != 0 {
-		descriptor.Inline = inlineLimitOf(uint32(override.limit), typev3.RateLimitUnit(override.unit), uint32(override.multiplier))
+	if inline.unit != 0 {
+		descriptor.Inline = inlineLimitOf(uint32(inline.limit), typev3.RateLimitUnit(inline.unit), uint32(inline.multiplier))
 	}
 	return descriptor
 }
 
-type override struct{ limit, unit, multiplier uint64 }
+// inlineFields is a RateLimitOverride as it was read.
+type inlineFields struct{ limit, unit, multiplier uint64 }
 
-func (r *request) override(rest span, o *override) {
+func (r *request) inline(rest span, o *inlineFields) {
 	var f field
 	for r.next(&rest, &f) {
 		switch f.tag {

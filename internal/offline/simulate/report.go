@@ -113,7 +113,7 @@ func (t *tally) reportLimits(r *Report) {
 	for i := range t.limits {
 		tally := &t.limits[i]
 		row := LimitReport{
-			Name: policy.OverrideName, Rule: "sent with the request",
+			Name: policy.InlineName, Rule: "sent with the request",
 			Counts: tally.counts, MostHeld: tally.mostHeld, Keys: tally.keys.top(shownKeys), Inexact: tally.keys.Inexact, timeline: tally.timeline,
 		}
 		if i < len(p.Limits) {

@@ -179,7 +179,7 @@ func TestATreeIsReplayedFromDescriptors(t *testing.T) {
 	report, verdicts := replay(t, simulate.Options{Policy: policytest.Compile(t, tree)},
 		call(`, "hits_addend": 3`)+call("")+call(`, "hitsAddend": "1", "isNegativeHits": true`)+call("")+call(`, "limit": {"requests_per_unit": 1, "unit": "HOUR"}`))
 	assert.Equal(t, []string{"allow", "refuse", "allow", "allow", "allow"}, column(verdicts, "verdict"))
-	assert.Equal(t, policy.OverrideName, report.Limits[2].Name)
+	assert.Equal(t, policy.InlineName, report.Limits[2].Name)
 }
 
 func TestAttributesMeetEachRuleOfATreeOnceInAnyOrder(t *testing.T) {

@@ -141,7 +141,7 @@ func readDescriptor(item gjson.Result, d *policy.Descriptor) (err error) {
 		case (name == "is_negative_hits" || name == "isNegativeHits") && value.IsBool():
 			d.Refund = value.Bool()
 		case name == "limit":
-			d.Inline = readOverride(value)
+			d.Inline = readInline(value)
 		default:
 			err = fmt.Errorf("cannot read %s in a descriptor; %w", sandbox.Printable(name), errDescriptors)
 		}
@@ -150,7 +150,7 @@ func readDescriptor(item gjson.Result, d *policy.Descriptor) (err error) {
 	return err
 }
 
-func readOverride(limit gjson.Result) policy.InlineLimit {
+func readInline(limit gjson.Result) policy.InlineLimit {
 	number := func(snake, camel string) uint32 {
 		return uint32(min(cmp.Or(limit.Get(snake).Uint(), limit.Get(camel).Uint()), math.MaxUint32))
 	}

@@ -156,7 +156,7 @@ func (a *API) whole(bans []edit) (once []edit) {
 
 // unban lifts operators' bans and the ladder's.
 func (a *API) unban(ctx context.Context, request RemoveRequest) (Changes, error) {
-	lifted, kept, struck, err := a.bansNamed(ctx, request)
+	lifted, kept, byLadder, err := a.bansNamed(ctx, request)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -164,10 +164,10 @@ func (a *API) unban(ctx context.Context, request RemoveRequest) (Changes, error)
 	for _, ban := range kept {
 		changes.Warnings = append(changes.Warnings, fmt.Sprintf("The ban on %s stays. Its id is %s.", cmp.Or(ban.key.String(), "everyone"), hexOf(ban.Counter)))
 	}
-	for i := 0; i < len(struck) && err == nil; i++ {
-		change := struck[i].change()
+	for i := 0; i < len(byLadder) && err == nil; i++ {
+		change := byLadder[i].change()
 		if changes.Changed, changes.Undo = append(changes.Changed, change), ""; !request.DryRun {
-			err = a.Store.Forget(ctx, struck[i].strikes, &struck[i].limit.Ladder.Ban.Rule)
+			err = a.Store.Forget(ctx, byLadder[i].strikes, &byLadder[i].limit.Ladder.Ban.Rule)
 			a.auditChanges(ctx, "unban", Changes{Changed: []Change{change}}, err)
 		}
 	}
@@ -175,17 +175,17 @@ func (a *API) unban(ctx context.Context, request RemoveRequest) (Changes, error)
 }
 
 // bansNamed finds the bans that a request lifts, and those that reach its caller and stay.
-func (a *API) bansNamed(ctx context.Context, request RemoveRequest) (lifted, kept []edit, struck []ladderBan, err error) {
+func (a *API) bansNamed(ctx context.Context, request RemoveRequest) (lifted, kept []edit, byLadder []ladderBan, err error) {
 	s, ids, err := a.removal(ctx, overrides.Ban, request, a.resolve)
 	switch {
 	case err != nil:
 		return nil, nil, nil, err
 	case s == nil:
-		struck, _, err = a.listedLadderBans(ctx)
-		struck = slices.DeleteFunc(struck, func(ban ladderBan) bool {
+		byLadder, _, err = a.listedLadderBans(ctx)
+		byLadder = slices.DeleteFunc(byLadder, func(ban ladderBan) bool {
 			return !slices.ContainsFunc(ids, func(id edit) bool { return id.Counter == ban.strikes })
 		})
-		return a.whole(a.inForce(ids)), nil, struck, err
+		return a.whole(a.inForce(ids)), nil, byLadder, err
 	case s.Limit != "":
 		lifted = a.inForce(s.edits(overrides.Ban))
 	case len(s.Attributes) == 0:
@@ -200,6 +200,6 @@ func (a *API) bansNamed(ctx context.Context, request RemoveRequest) (lifted, kep
 			kept = append(kept, ban)
 		}
 	}
-	struck, err = a.ladderBans(ctx, s)
-	return lifted, kept, struck, err
+	byLadder, err = a.ladderBans(ctx, s)
+	return lifted, kept, byLadder, err
 }

@@ -40,7 +40,7 @@ func (s *selection) strikesOf(m policy.Match) (store.ID, bool) {
 func (a *API) ladderBans(ctx context.Context, s *selection) ([]ladderBan, error) {
 	var possible []ladderBan
 	for _, m := range s.matches {
-		if id, struck := s.strikesOf(m); struck && !m.Limit.Shadow {
+		if id, mayBan := s.strikesOf(m); mayBan && !m.Limit.Shadow {
 			possible = append(possible, ladderBan{strikes: id, limit: m.Limit, key: live.SubjectOf(&m, s.call, &s.matcher.Attributes)})
 		}
 	}

@@ -95,8 +95,8 @@ func (a *API) addEntries(ctx context.Context, in *Inspection, s *selection) {
 	bans, quotas := a.operatorsBans(s), a.inForce(s.edits(overrides.Quota))
 	a.remember(slices.Concat(bans, quotas))
 	in.Bans, in.Overrides = changesOf(bans).Changed, changesOf(quotas).Changed
-	struck, err := a.ladderBans(ctx, s)
-	for _, ban := range struck {
+	byLadder, err := a.ladderBans(ctx, s)
+	for _, ban := range byLadder {
 		in.Bans = append(in.Bans, ban.change())
 		a.names.Add(ban.strikes, ban.key)
 	}

@@ -61,7 +61,7 @@ func (a *API) forget(ctx context.Context, s *selection, spared func(policy.Match
 				return err
 			}
 		}
-		if id, struck := s.strikesOf(m); struck {
+		if id, mayBan := s.strikesOf(m); mayBan {
 			if err := a.Store.Forget(ctx, id, &m.Limit.Ladder.Ban.Rule); err != nil {
 				return err
 			}

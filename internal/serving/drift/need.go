@@ -12,8 +12,8 @@ import (
 // How many calls must lack an attribute, with none that has it, before it is reported.
 // Most requests are anonymous, but nearly every login has a name.
 const (
-	patienceForAll    = 100
-	patienceForAction = 20
+	overdueAfter       = 100
+	actionOverdueAfter = 20
 )
 
 // need is an attribute without which some limits do not apply.
@@ -57,11 +57,11 @@ func needsOf(domain *policy.Domain) (needs []*need) {
 	return needs
 }
 
-func (n *need) patience() int64 {
+func (n *need) threshold() int64 {
 	if len(n.action) > 0 {
-		return patienceForAction
+		return actionOverdueAfter
 	}
-	return patienceForAll
+	return overdueAfter
 }
 
 // observe reports whether this is the call that makes the attribute overdue.
@@ -73,10 +73,10 @@ func (n *need) observe(attributes *policy.Attributes) bool {
 		n.arrived.Store(true)
 		return false
 	}
-	return n.lacking.Load() < n.patience() && n.lacking.Add(1) == n.patience()
+	return n.lacking.Load() < n.threshold() && n.lacking.Add(1) == n.threshold()
 }
 
-func (n *need) overdue() bool { return !n.arrived.Load() && n.lacking.Load() >= n.patience() }
+func (n *need) overdue() bool { return !n.arrived.Load() && n.lacking.Load() >= n.threshold() }
 
 func isRead(value string) bool { return !policy.IsStandIn(value) }
 
@@ -91,12 +91,12 @@ func (n *need) observeUnread(attributes *policy.Attributes, hasStandIn bool) boo
 	if values := attributes.Values(n.attr); slices.ContainsFunc(values, isRead) {
 		n.unread.CompareAndSwap(unread, max(unread-1, 0))
 	} else if len(values) > 0 {
-		n.unread.CompareAndSwap(unread, min(unread+1, 2*n.patience()))
+		n.unread.CompareAndSwap(unread, min(unread+1, 2*n.threshold()))
 	}
 	return n.mostlyUnread() && n.arrived.Load() && n.unreadLogged.CompareAndSwap(false, true)
 }
 
-func (n *need) mostlyUnread() bool { return n.unread.Load() >= n.patience() }
+func (n *need) mostlyUnread() bool { return n.unread.Load() >= n.threshold() }
 
 func (n *need) finding(domain *policy.Domain) Finding {
 	with := ""

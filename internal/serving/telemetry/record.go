@@ -25,13 +25,13 @@ type record struct {
 }
 
 type recordDescriptor struct {
-	Entries  []policy.Entry  `json:"entries"`
-	Hits     *uint64         `json:"hits_addend,omitempty"`
-	Refund   bool            `json:"is_negative_hits,omitempty"`
-	Override *recordOverride `json:"limit,omitempty"`
+	Entries []policy.Entry `json:"entries"`
+	Hits    *uint64        `json:"hits_addend,omitempty"`
+	Refund  bool           `json:"is_negative_hits,omitempty"`
+	Inline  *recordInline  `json:"limit,omitempty"`
 }
 
-type recordOverride struct {
+type recordInline struct {
 	Limit      uint32 `json:"requests_per_unit"`
 	Unit       string `json:"unit"`
 	Multiplier int64  `json:"unit_multiplier,omitempty"`
@@ -82,7 +82,7 @@ func hitsOf(descriptor *policy.Descriptor) *uint64 {
 }
 
 func (r recorder) descriptor(descriptor *policy.Descriptor) recordDescriptor {
-	logged := recordDescriptor{Entries: []policy.Entry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Override: overrideOf(descriptor.Inline)}
+	logged := recordDescriptor{Entries: []policy.Entry{}, Hits: hitsOf(descriptor), Refund: descriptor.Refund, Inline: inlineOf(descriptor.Inline)}
 	for _, entry := range descriptor.Entries {
 		// The fingerprint tells of the proxy, and not of the call.
 		if entry.Key != policy.FingerprintKey {
@@ -112,13 +112,13 @@ func (r recorder) counted(attr policy.Attr) bool {
 	return false
 }
 
-func overrideOf(override policy.InlineLimit) *recordOverride {
-	switch window := override.Window; {
+func inlineOf(inline policy.InlineLimit) *recordInline {
+	switch window := inline.Window; {
 	case window.Length == 0:
 		return nil
 	case window.Period != "":
-		return &recordOverride{Limit: override.Limit, Unit: strings.ToUpper(string(window.Period))}
+		return &recordInline{Limit: inline.Limit, Unit: strings.ToUpper(string(window.Period))}
 	default:
-		return &recordOverride{Limit: override.Limit, Unit: "SECOND", Multiplier: window.Length.Seconds()}
+		return &recordInline{Limit: inline.Limit, Unit: "SECOND", Multiplier: window.Length.Seconds()}
 	}
 }

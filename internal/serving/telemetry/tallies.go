@@ -49,14 +49,14 @@ type limitTally struct {
 // follow returns the tallies for another policy.
 func (t *tallies) follow(p *policy.Policy) *tallies {
 	next := &tallies{domains: map[string]*domainTally{unknownDomain: cmp.Or(t.domains[unknownDomain], new(domainTally))}}
-	var overrides []limitLabels
+	var inline []limitLabels
 	for name, domain := range p.Domains {
 		next.domains[name] = cmp.Or(t.domains[name], new(domainTally))
 		next.domains[name].holds.possible.Store(domain.Holds != nil)
-		overrides = append(overrides, limitLabels{domain: name, name: policy.OverrideName})
+		inline = append(inline, limitLabels{domain: name, name: policy.InlineName})
 	}
-	next.limits = t.limits.Next(p, labelsOf, overrides...)
-	for _, labels := range overrides {
+	next.limits = t.limits.Next(p, labelsOf, inline...)
+	for _, labels := range inline {
 		next.limits.ByKey[labels].expect(policy.Ladder{})
 	}
 	for limit, tally := range next.limits.All {

@@ -43,7 +43,7 @@ const (
 // Classifier judges prompts. It is safe for concurrent use.
 type Classifier struct {
 	chars   *charTable
-	probes  *matcher
+	probing *matcher
 	buffers sync.Pool // of *foldedText
 }
 
@@ -54,7 +54,7 @@ func New(extraPhrases []string) *Classifier {
 	chars := sharedCharTable()
 	return &Classifier{
 		chars:   chars,
-		probes:  newMatcher(chars, languages(), extraPhrases),
+		probing: newMatcher(chars, languages(), extraPhrases),
 		buffers: sync.Pool{New: func() any { return new(foldedText) }},
 	}
 }
@@ -73,7 +73,7 @@ func (c *Classifier) Classify(prompt string) Risk {
 	defer c.release(text)
 	text.fold(c.chars, turn)
 	switch {
-	case c.probes.matches(text):
+	case c.probing.matches(text):
 		return Probing
 	case isNoise(c.chars, turn):
 		return Noise

@@ -12,10 +12,10 @@ const (
 	// A standing takes time, and also this many visits spread over it: neither a burst nor a wait is enough.
 	knownVisits   = 3
 	trustedVisits = 7
-	// A caller with this share of the strikes that make it bad is one step lower.
+	// A caller with this share of the offences that make it bad is one step lower.
 	doubtfulShare = 0.2
-	// strikeCap, a multiple of the strikes that make a caller bad, bounds recovery to three half-lives.
-	strikeCap = 8
+	// offenceCap, a multiple of the offences that make a caller bad, bounds recovery to three half-lives.
+	offenceCap = 8
 	// manyGroups stands for calls in more than one group.
 	manyGroups signal.Group = -1
 )
@@ -26,8 +26,8 @@ type history struct {
 	// only is the group of all the caller's admitted calls, or manyGroups.
 	only         signal.Group
 	visits, days visitCount
-	// oneStrikeAt is when the strikes will have decayed to one, which says how many there are at any time.
-	oneStrikeAt millis
+	// oneOffenceAt is when the offences will have decayed to one, which says how many there are at any time.
+	oneOffenceAt millis
 }
 
 // visitCount counts visits that are some time apart.
@@ -56,32 +56,32 @@ func bothGroups(g, other signal.Group) signal.Group {
 
 func (h *history) merge(other *history) {
 	h.firstSeen = min(cmp.Or(h.firstSeen, other.firstSeen), cmp.Or(other.firstSeen, h.firstSeen))
-	h.only, h.oneStrikeAt = bothGroups(h.only, other.only), max(h.oneStrikeAt, other.oneStrikeAt)
+	h.only, h.oneOffenceAt = bothGroups(h.only, other.only), max(h.oneOffenceAt, other.oneOffenceAt)
 	h.visits.merge(other.visits)
 	h.days.merge(other.days)
 }
 
 // activity is what a caller did on this replica since its profile was saved.
 type activity struct {
-	visitedAt, struckAt millis
-	only                signal.Group
-	strikes             float64
+	visitedAt, offendedAt millis
+	only                  signal.Group
+	offences              float64
 }
 
 func (a *activity) add(more activity) {
-	*a = activity{max(a.visitedAt, more.visitedAt), max(a.struckAt, more.struckAt), bothGroups(a.only, more.only), a.strikes + more.strikes}
+	*a = activity{max(a.visitedAt, more.visitedAt), max(a.offendedAt, more.offendedAt), bothGroups(a.only, more.only), a.offences + more.offences}
 }
 
 func (a *activity) remove(saved activity) {
-	if a.strikes = max(a.strikes-saved.strikes, 0); a.visitedAt == saved.visitedAt && a.only == saved.only {
+	if a.offences = max(a.offences-saved.offences, 0); a.visitedAt == saved.visitedAt && a.only == saved.only {
 		a.visitedAt, a.only = 0, 0
 	}
 }
 
 func (h *history) add(a activity, config *settings) {
-	if a.strikes > 0 {
-		strikes := min(h.strikes(config, a.struckAt)+a.strikes, strikeCap*config.Strikes)
-		h.oneStrikeAt = a.struckAt + millis(math.Ceil(math.Log2(strikes)*float64(config.HalfLife)))
+	if a.offences > 0 {
+		offences := min(h.offences(config, a.offendedAt)+a.offences, offenceCap*config.BadAt)
+		h.oneOffenceAt = a.offendedAt + millis(math.Ceil(math.Log2(offences)*float64(config.HalfLife)))
 	}
 	if a.visitedAt == 0 {
 		return
@@ -103,15 +103,15 @@ func (h *history) nextVisit(config *settings) millis {
 	return min(h.visits.last+config.visitsApart(), h.days.last+config.daysApart())
 }
 
-func (h *history) strikes(config *settings, now millis) float64 {
-	if h.oneStrikeAt == 0 {
+func (h *history) offences(config *settings, now millis) float64 {
+	if h.oneOffenceAt == 0 {
 		return 0
 	}
-	return math.Exp2(float64(h.oneStrikeAt-now) / float64(config.HalfLife))
+	return math.Exp2(float64(h.oneOffenceAt-now) / float64(config.HalfLife))
 }
 
 func (h *history) doubtful(config *settings, now millis) bool {
-	return math.Round(h.strikes(config, now)) >= doubtfulShare*config.Strikes
+	return math.Round(h.offences(config, now)) >= doubtfulShare*config.BadAt
 }
 
 // lasts forgets a caller who came once sooner, so that a flood of addresses does not fill the store for a month.
@@ -120,7 +120,7 @@ func (h *history) lasts(config *settings, now millis) millis {
 	if h.visits.count < 2 {
 		lasts /= 10
 	}
-	return max(lasts, h.oneStrikeAt-now)
+	return max(lasts, h.oneOffenceAt-now)
 }
 
 // standing judges a caller. One who is presumed known need not have earned it.
@@ -128,7 +128,7 @@ func (h *history) standing(config *settings, presumed bool, now millis) string {
 	age, doubtful := now-h.firstSeen, h.doubtful(config, now)
 	trusted := h.days.count >= trustedVisits && age >= config.TrustedAfter
 	switch {
-	case math.Round(h.strikes(config, now)) >= config.Strikes:
+	case math.Round(h.offences(config, now)) >= config.BadAt:
 		return isBad
 	case trusted && !doubtful:
 		return isTrusted
@@ -141,7 +141,7 @@ func (h *history) standing(config *settings, presumed bool, now millis) string {
 
 // mayHaveRisen reports whether another replica could have raised the caller's standing since this copy was read.
 func (h *history) mayHaveRisen(config *settings, surge signal.Surge, now millis) bool {
-	return now >= h.nextVisit(config) && math.Round(h.strikes(config, now)) < config.Strikes || h.cameWith(surge)
+	return now >= h.nextVisit(config) && math.Round(h.offences(config, now)) < config.BadAt || h.cameWith(surge)
 }
 
 // cameWith reports whether the caller is known for nothing but its part in a surge.
@@ -149,7 +149,7 @@ func (h *history) cameWith(surge signal.Surge) bool {
 	return surge.Since != 0 && (h.firstSeen == 0 || h.only == surge.Group && h.firstSeen >= surge.Onset)
 }
 
-// part is the signal's part of a profile. Strikes add up, so they cannot be merged, and are kept apart until they are saved.
+// part is the signal's part of a profile. Offences add up, so they cannot be merged, and are kept apart until they are saved.
 type part struct {
 	stored          history
 	unsaved, saving activity
@@ -164,7 +164,7 @@ func (p *part) current(config *settings) history {
 func (p *part) Merge(stored *signal.Numbers) {
 	next := func() millis { return signal.Next[millis](stored) }
 	p.stored.merge(&history{
-		firstSeen: next(), only: signal.Group(next()), oneStrikeAt: next(),
+		firstSeen: next(), only: signal.Group(next()), oneOffenceAt: next(),
 		visits: visitCount{int64(next()), next()}, days: visitCount{int64(next()), next()},
 	})
 }
@@ -176,7 +176,7 @@ func (p *part) Append(data []byte, domain *policy.Domain, now millis) (_ []byte,
 		keep = h.lasts(config, now)
 	}
 	p.saving = p.unsaved
-	return signal.Append(data, h.firstSeen, millis(h.only), h.oneStrikeAt, millis(h.visits.count), h.visits.last, millis(h.days.count), h.days.last), keep
+	return signal.Append(data, h.firstSeen, millis(h.only), h.oneOffenceAt, millis(h.visits.count), h.visits.last, millis(h.days.count), h.days.last), keep
 }
 
 func (p *part) Saved() { p.unsaved.remove(p.saving) }
@@ -184,12 +184,12 @@ func (p *part) Saved() { p.unsaved.remove(p.saving) }
 // AlarmUntil is when the caller will no longer be doubtful.
 func (p *part) AlarmUntil(domain *policy.Domain) millis {
 	config := policy.SettingsOf[settings](domain)
-	if config == nil || p.stored.oneStrikeAt == 0 {
+	if config == nil || p.stored.oneOffenceAt == 0 {
 		return 0
 	}
-	// Strikes are rounded before they are compared.
-	least := math.Ceil(doubtfulShare*config.Strikes) - 0.5
-	return p.stored.oneStrikeAt - millis(math.Log2(least)*float64(config.HalfLife))
+	// Offences are rounded before they are compared.
+	least := math.Ceil(doubtfulShare*config.BadAt) - 0.5
+	return p.stored.oneOffenceAt - millis(math.Log2(least)*float64(config.HalfLife))
 }
 
 func (p *part) Reset() { *p = part{} }

@@ -47,8 +47,8 @@ type settings struct {
 	KnownAfter, TrustedAfter, ForgetAfter millis
 	// Grace is how long after an empty start callers are taken to be known.
 	Grace millis
-	// Strikes is how many make a caller bad.
-	Strikes  float64
+	// BadAt is how many offences make a caller bad. A policy sets it with strikes:.
+	BadAt    float64
 	HalfLife millis
 	// Score holds another system's opinion of a call, or is NoAttr.
 	Score              policy.Attr
@@ -65,7 +65,7 @@ func read(s compile.Section) any {
 		VouchedBy: s.Callers("vouched_by"), Score: policy.NoAttr,
 		KnownAfter: s.Duration("known_after", algorithm.Second, year, algorithm.Hour),
 		Grace:      s.Duration("grace", 0, year, algorithm.Day),
-		Strikes:    float64(s.Integer("strikes", 1, 1_000_000, 50)),
+		BadAt:      float64(s.Integer("strikes", 1, 1_000_000, 50)),
 		HalfLife:   s.Duration("half_life", algorithm.Second, 30*algorithm.Day, algorithm.Hour),
 	}
 	config.TrustedAfter = s.Duration("trusted_after", config.KnownAfter, year, max(7*algorithm.Day, config.KnownAfter))
@@ -142,7 +142,7 @@ func historyOf(ctx context.Context, call *signal.Call, by []policy.Attr, config 
 }
 
 // Learn credits an admitted call to each of the caller's names, so that an address is known at its
-// next login. A strike goes to the first name alone, so that an account does not spoil a shared address.
+// next login. An offence goes to the first name alone, so that an account does not spoil a shared address.
 func (r *reputation) Learn(call *signal.Call, d *engine.Decision) {
 	config := policy.SettingsOf[settings](call.Domain)
 	suspect := config.scoredBad(call.Attributes)
@@ -155,7 +155,7 @@ func (r *reputation) Learn(call *signal.Call, d *engine.Decision) {
 			}
 		}
 	} else if caller := call.Attributes.Caller(call.By); caller != policy.NoAttr && (suspect || overOwnLimit(d, caller)) {
-		note(call, caller, activity{struckAt: call.Now, strikes: 1}, config)
+		note(call, caller, activity{offendedAt: call.Now, offences: 1}, config)
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/weir-rls/weir/pkg/store"
 )
 
-// ticket is what a hold's text says, so that any replica can settle it. It needs no signature: the store has
+// holdToken is what a hold's text says, so that any replica can settle it. It needs no signature: the store has
 // a mark or a slot only under the hash of the random member and all the amounts, which a forgery changes.
-type ticket struct {
+type holdToken struct {
 	member algorithm.Member
 	held   []heldCounter
 	// local is set if a replica admitted the call without the shared store.
@@ -37,9 +37,9 @@ type heldCounter struct {
 
 // The text is a version, the member, the flag, each counter, and a checksum.
 const (
-	ticketVersion = 1
-	ticketHead    = 1 + len(algorithm.Member{}) + 1
-	heldSize      = 8 + len(store.ID{}) + 8 + 8 + 1 + 8
+	tokenVersion = 1
+	tokenHead    = 1 + len(algorithm.Member{}) + 1
+	heldSize     = 8 + len(store.ID{}) + 8 + 8 + 1 + 8
 )
 
 // maxHeld bounds the counters that one call holds.
@@ -51,7 +51,7 @@ func seedOf(limit *policy.Limit) [8]byte {
 }
 
 // mark is kept for as long as the longest of the holds needs it, in the shard of the first counter.
-func (t *ticket) mark() store.Mark {
+func (t *holdToken) mark() store.Mark {
 	var mark store.Mark
 	var named []byte
 	for _, h := range t.held {
@@ -68,8 +68,8 @@ func (h *heldCounter) appendName(b []byte) []byte {
 	return binary.BigEndian.AppendUint64(append(append(b, h.seed[:]...), h.id[:]...), math.Float64bits(float64(h.cost)))
 }
 
-func (t *ticket) String() string {
-	b := append(append([]byte{ticketVersion}, t.member[:]...), flag(t.local))
+func (t *holdToken) String() string {
+	b := append(append([]byte{tokenVersion}, t.member[:]...), flag(t.local))
 	for _, h := range t.held {
 		b = append(binary.BigEndian.AppendUint64(h.appendName(b), uint64(h.at)), flag(h.charged))
 		b = binary.BigEndian.AppendUint64(b, uint64(h.period))
@@ -85,16 +85,16 @@ func flag(set bool) byte {
 }
 
 // parse reads a hold's text. It reports false for any other, and for a hold whose limits are all gone.
-func (t *ticket) parse(text string, holds *policy.Holds) bool {
+func (t *holdToken) parse(text string, holds *policy.Holds) bool {
 	t.held = t.held[:0]
 	b, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	size := len(b) - crc32.Size
-	if err != nil || size < ticketHead || (size-ticketHead)%heldSize != 0 || size > ticketHead+maxHeld*heldSize ||
-		b[0] != ticketVersion || binary.BigEndian.Uint32(b[size:]) != crc32.ChecksumIEEE(b[:size]) {
+	if err != nil || size < tokenHead || (size-tokenHead)%heldSize != 0 || size > tokenHead+maxHeld*heldSize ||
+		b[0] != tokenVersion || binary.BigEndian.Uint32(b[size:]) != crc32.ChecksumIEEE(b[:size]) {
 		return false
 	}
-	t.member, t.local = algorithm.Member(b[1:]), b[ticketHead-1] == 1
-	for rest := bytes.NewBuffer(b[ticketHead:size]); rest.Len() > 0; {
+	t.member, t.local = algorithm.Member(b[1:]), b[tokenHead-1] == 1
+	for rest := bytes.NewBuffer(b[tokenHead:size]); rest.Len() > 0; {
 		h := heldCounter{seed: [8]byte(rest.Next(8)), id: store.ID(rest.Next(len(store.ID{})))}
 		h.cost = algorithm.Amount(math.Float64frombits(binary.BigEndian.Uint64(rest.Next(8))))
 		h.at, h.charged = algorithm.Millis(binary.BigEndian.Uint64(rest.Next(8))), rest.Next(1)[0] == 1
