@@ -25,16 +25,14 @@ func (d *Domain) hashed(attr Attr) Attr {
 	return attr
 }
 
-// Hashed gives the entry that stands for this one: its hash if the domain takes one, or else the entry itself.
-func (d *Domain) Hashed(entry Entry) Entry {
-	attr, known := d.Attr(entry.Key)
-	if !known || entry.Value == "" || IsStandIn(entry.Value) {
-		return entry
+// HashFedBy gives a hash that is made from the entries with a key, by any derivations, or NoAttr.
+func (d *Domain) HashFedBy(key string) Attr {
+	for attr := range Attr(len(d.attributes.derivations)) {
+		if of := &d.attributes.derivations[attr]; of.hash && d.Feeds(key, of.Sources...) {
+			return attr
+		}
 	}
-	if hash := d.hashed(attr); hash != attr {
-		return Entry{d.AttrName(hash), d.Derivation(hash).Convert(entry.Value, nil)}
-	}
-	return entry
+	return NoAttr
 }
 
 // Reveals reports whether an attribute's values come from an entry with this key, with no hash in between.

@@ -55,3 +55,17 @@ func TestTheAPIStarterKeepsAndShowsOnlyTheHashOfAKey(t *testing.T) {
 	require.NotContains(t, r.auditFile.String(), key)
 	require.Len(t, r.change("/v1/bans/remove", `{"attributes": `+byKey+`}`), 1)
 }
+
+func TestAKeyThatIsHashedAfterAnotherDerivationIsNotShown(t *testing.T) {
+	r := newRig(t, `
+domain: api
+attributes: {key: {first_of: [api_key, token]}, key_hash: {sha256: key}}
+limits: [{name: rate, by: [key_hash], limit: 1, per: 1h}]`)
+	r.admitted(2, "api_key", "sk-live-1", "token", "sk-live-2")
+	r.admitted(2, "token", "sk-live-3")
+	shown := r.serve(request("/v1/live", "")).Body.String()
+	require.NotContains(t, shown, "sk-live")
+	for _, key := range []string{"sk-live-1", "sk-live-3"} {
+		require.Contains(t, shown, fmt.Sprintf(`{"key":"key_hash","value":"%x"}`, sha256.Sum256([]byte(key))))
+	}
+}

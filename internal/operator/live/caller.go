@@ -60,12 +60,16 @@ func nameOf(key []policy.Entry) string {
 	return Describe(clipped)
 }
 
-// Shown is an attribute as operators see it, which is without its value if that is private, and a credential's hash in its place.
+// Shown is an attribute as operators see it. A credential gives way to its hash, and a private value is left out.
 func Shown(domain *policy.Domain, name, value string) policy.Entry {
-	if domain.Private(name) {
+	switch hash := domain.HashFedBy(name); {
+	case hash == policy.NoAttr && !domain.Private(name):
+		return policy.Entry{Key: name, Value: value}
+	case !domain.Private(name) && domain.AttrName(domain.Sources(hash)[0]) == name:
+		return policy.Entry{Key: domain.AttrName(hash), Value: domain.Derivation(hash).Convert(value, nil)}
+	default:
 		return policy.Entry{Key: name, Value: "(hidden)"}
 	}
-	return domain.Hashed(policy.Entry{Key: name, Value: value})
 }
 
 // KeyOf gives a counter's key with the names of its parts.
@@ -115,7 +119,7 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 			id, caller.Name = o.ID, nameOf(KeyOf(o.Match, d.Call))
 		}
 		if o.Limit.Tree != nil {
-			caller.keep(d.Domain, d.Call.Descriptors[o.Descriptor].Entries, func(string) bool { return true })
+			caller.keep(d, d.Call.Descriptors[o.Descriptor].Entries, func(string) bool { return true })
 			return id, caller, true
 		}
 		wanted = append(wanted, o.Limit.Inputs()...)
@@ -124,17 +128,21 @@ func identify(d *engine.Decision, reason string) (id store.ID, caller Caller, kn
 		wanted = append(wanted, d.Domain.Callers...)
 	}
 	for _, descriptor := range d.Call.Descriptors {
-		caller.keep(d.Domain, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
+		caller.keep(d, descriptor.Entries, func(key string) bool { return d.Domain.Feeds(key, wanted...) })
 	}
 	return id, caller, caller.Name != ""
 }
 
-func (c *Caller) keep(domain *policy.Domain, entries []policy.Entry, wanted func(key string) bool) {
+func (c *Caller) keep(d *engine.Decision, entries []policy.Entry, wanted func(key string) bool) {
 	for _, entry := range entries {
-		if domain.Private(entry.Key) || entry.Key == policy.FingerprintKey || !wanted(entry.Key) {
+		if d.Domain.Private(entry.Key) || entry.Key == policy.FingerprintKey || !wanted(entry.Key) {
 			continue
 		}
-		entry = domain.Hashed(entry)
+		if hash := d.Domain.HashFedBy(entry.Key); hash != policy.NoAttr {
+			if entry = (policy.Entry{Key: d.Domain.AttrName(hash), Value: d.Attributes().Value(hash)}); entry.Value == "" || slices.Contains(c.Attributes, entry) {
+				continue
+			}
+		}
 		size := len(entry.Key) + len(entry.Value)
 		for _, kept := range c.Attributes {
 			size += len(kept.Key) + len(kept.Value)
