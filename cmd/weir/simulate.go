@@ -67,7 +67,7 @@ func (s *simulation) run(command *cobra.Command, paths []string) error {
 		}
 	}
 	inputs, done := logs.inputs(progress, "replaying")
-	report, err := simulate.RunAll(command.Context(), inputs, s.options)
+	report, err := simulate.Run(command.Context(), s.options, inputs...)
 	if done(); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,7 +21,7 @@ import (
 )
 
 func configure(variables env) (server.Config, error) {
-	config := server.DefaultConfig()
+	config := defaultConfig()
 	err := compat.Configure(&config, func(name string) string { return variables[name] })
 	return config, err
 }
@@ -117,7 +119,7 @@ func TestAFileBesideTheDirectoryIsFoundWhenWatchingTheRoot(t *testing.T) {
 }
 
 func TestTheManualNamesEveryVariableThatIsRead(t *testing.T) {
-	manual, config := testenv.ReadFile(t, "docs/migrating.md"), server.DefaultConfig()
+	manual, config := testenv.ReadFile(t, "docs/migrating.md"), defaultConfig()
 	for _, configType := range []string{"FILE", "GRPC_XDS_SOTW"} {
 		_ = compat.Configure(&config, func(name string) string {
 			assert.True(t, strings.Contains(manual, "`"+name+"`"), name)
@@ -142,4 +144,9 @@ func FuzzConfigure(f *testing.F) {
 			assert.Regexp(t, `^(unix|rediss?(\+cluster|\+sentinel)?)://`, config.Store.Redis.URL)
 		}
 	})
+}
+
+func defaultConfig() (config server.Config) {
+	config.Flags(new(pflag.FlagSet))
+	return config
 }

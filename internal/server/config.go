@@ -32,10 +32,3 @@ func (c *Config) Flags(flags *pflag.FlagSet) {
 	c.Log.flags(flags)
 	c.Telemetry.flags(flags)
 }
-
-// DefaultConfig is the settings when no flag is given.
-func DefaultConfig() Config {
-	var config Config
-	config.Flags(pflag.NewFlagSet("", pflag.ContinueOnError))
-	return config
-}

@@ -126,8 +126,17 @@ func (f *Factor) dearest(a *Attributes, known Attr, value string) float64 {
 	return product
 }
 
-// leastPositive is the smallest that the factor can be without being zero.
-func (f *Factor) leastPositive() float64 {
+// Most is the largest that the factor can be, for any call.
+func (f *Factor) Most() float64 {
+	product := f.Number
+	for i := range f.Tables {
+		product *= f.Tables[i].extreme(true)
+	}
+	return product
+}
+
+// LeastPositive is the smallest that the factor can be without being zero.
+func (f *Factor) LeastPositive() float64 {
 	product := f.Number
 	for _, table := range f.Tables {
 		least := table.Default

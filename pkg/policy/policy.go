@@ -70,7 +70,7 @@ func (d *Domain) Finish() {
 	for _, limit := range limits {
 		limit.Shadow = limit.Shadow || d.Shadow
 		limit.setSeed()
-		limit.Grain = max(algorithm.Hits(min(limit.Weight.leastPositive(), 1)), 1)
+		limit.Grain = max(algorithm.Hits(min(limit.Weight.LeastPositive(), 1)), 1)
 		if limit.Escalates() {
 			limit.Ladder.Key = d.keyKind(limit.varyingAttrs())
 		}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -37,7 +39,7 @@ func admittedOf(t *testing.T, algorithm string, times []int) (admitted []int) {
 	for _, at := range times {
 		fmt.Fprintf(&input, "%d.%03d,a\n", at/1000, at%1000)
 	}
-	_, err := simulate.Run(t.Context(), strings.NewReader(input.String()), simulate.Options{Policy: hundredAMinute(t, algorithm), Verdicts: &verdicts})
+	_, err := simulate.Run(t.Context(), simulate.Options{Policy: hundredAMinute(t, algorithm), Verdicts: &verdicts}, traffic.Input{Reader: strings.NewReader(input.String())})
 	require.NoError(t, err)
 	for i, verdict := range slices.Collect(strings.Lines(verdicts.String())) {
 		if strings.Contains(verdict, "allow") {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/configs"
@@ -65,7 +67,7 @@ limits:
 			options := simulate.Options{Policy: policytest.Compile(b, c[1]), Reorder: simulate.DefaultReorder}
 			before := cpuTime(b)
 			for b.Loop() {
-				report, err := simulate.Run(b.Context(), bytes.NewReader(input.Bytes()), options)
+				report, err := simulate.Run(b.Context(), options, traffic.Input{Reader: bytes.NewReader(input.Bytes())})
 				require.NoError(b, err)
 				require.NoError(b, report.WriteText(io.Discard))
 				require.EqualValues(b, lines, report.Counts.Total())
@@ -99,7 +101,7 @@ func BenchmarkReplay(b *testing.B) {
 			options := simulate.Options{Policy: policytest.Compile(b, fourLimits), Map: traffic.mapping, Reorder: simulate.DefaultReorder, Verdicts: io.Discard}
 			before := cpuTime(b)
 			for b.Loop() {
-				_, err := simulate.Run(b.Context(), bytes.NewReader(input.Bytes()), options)
+				_, err := simulate.Run(b.Context(), options, traffic.Input{Reader: bytes.NewReader(input.Bytes())})
 				require.NoError(b, err)
 			}
 			b.ReportMetric(float64(b.N*events)/(cpuTime(b)-before).Seconds(), "events/cpu-s")

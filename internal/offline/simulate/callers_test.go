@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -96,7 +98,7 @@ func TestADamagedLineOfATextLogIsSkippedWithAWarningUnlessManyAre(t *testing.T) 
 	options := simulate.Options{Policy: policytest.Limits(t, "{name: address, by: [ip], limit: 9, per: 1s}")}
 	report, _ := replay(t, options, good[30:]+good+good[:30])
 	assert.Equal(t, []string{"bad lines skipped: 2 (first: line 1: not a whole line of an access log)"}, report.Warnings)
-	_, err := simulate.Run(t.Context(), strings.NewReader(good+strings.Repeat("another format\n", 20)), options)
+	_, err := simulate.Run(t.Context(), options, traffic.Input{Reader: strings.NewReader(good + strings.Repeat("another format\n", 20))})
 	assert.ErrorContains(t, err, "20 of 21 lines could not be read")
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -81,7 +83,7 @@ func TestALogThatCannotExerciseHoldsSaysSo(t *testing.T) {
 
 func TestADoubtfulDurationMattersOnlyToAPolicyThatHolds(t *testing.T) {
 	const log = "at,account,ip,duration,usage\n0,a,a,1.5,commercial\n"
-	_, err := simulate.Run(t.Context(), strings.NewReader(log), simulate.Options{Policy: policytest.Limits(t, oneAtOnce)})
+	_, err := simulate.Run(t.Context(), simulate.Options{Policy: policytest.Limits(t, oneAtOnce)}, traffic.Input{Reader: strings.NewReader(log)})
 	require.ErrorContains(t, err, "line 2: duration is 1.5; write a duration in whole milliseconds")
 	_, verdicts := replay(t, simulate.Options{Policy: policytest.Limits(t, twoAMinute)}, log)
 	assert.Equal(t, []string{"allow"}, column(verdicts, "verdict"))

@@ -53,13 +53,8 @@ type Observation struct {
 	Ends string
 }
 
-// Run replays one input.
-func Run(ctx context.Context, input io.Reader, options Options) (*Report, error) {
-	return RunAll(ctx, []traffic.Input{{Reader: input}}, options)
-}
-
-// RunAll replays inputs together.
-func RunAll(ctx context.Context, inputs []traffic.Input, options Options) (*Report, error) {
+// Run replays inputs together.
+func Run(ctx context.Context, options Options, inputs ...traffic.Input) (*Report, error) {
 	reading := traffic.OptionsFor(options.Policy, options.Compare)
 	reading.Map = options.Map
 	reader, err := traffic.Merge(inputs, reading)

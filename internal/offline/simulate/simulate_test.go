@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -32,7 +34,7 @@ func replay(t *testing.T, options simulate.Options, input string) (*simulate.Rep
 	t.Helper()
 	var out strings.Builder
 	options.Verdicts, options.Reorder = &out, cmp.Or(options.Reorder, simulate.DefaultReorder)
-	report, err := simulate.Run(t.Context(), strings.NewReader(input), options)
+	report, err := simulate.Run(t.Context(), options, traffic.Input{Reader: strings.NewReader(input)})
 	require.NoError(t, err)
 	return report, out.String()
 }
@@ -133,7 +135,7 @@ func TestLateLinesAreNamedAndUnsortedTrafficIsRefused(t *testing.T) {
 	for i := range 50 {
 		replica.WriteString(line(float64(i), "a"))
 	}
-	_, err := simulate.Run(t.Context(), strings.NewReader(replica.String()+replica.String()), options)
+	_, err := simulate.Run(t.Context(), options, traffic.Input{Reader: strings.NewReader(replica.String() + replica.String())})
 	assert.ErrorContains(t, err, "sort them by time")
 }
 
@@ -141,7 +143,7 @@ func TestABadLineStopsTheReplayUnlessSkipped(t *testing.T) {
 	input, options := line(1, "a")+"\n{oops\n"+line(2, "a"), simulate.Options{Policy: policytest.Limits(t, twoAMinute), Reorder: time.Minute}
 	var out strings.Builder
 	options.Verdicts = &out
-	_, err := simulate.Run(t.Context(), strings.NewReader(input), options)
+	_, err := simulate.Run(t.Context(), options, traffic.Input{Reader: strings.NewReader(input)})
 	require.ErrorContains(t, err, "line 3: not valid JSON")
 	assert.Equal(t, []string{"allow"}, column(out.String(), "verdict"))
 
@@ -158,7 +160,7 @@ func (brokenPipe) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
 func TestAFailedWriteEndsTheReplay(t *testing.T) {
 	input := strings.NewReader(strings.Repeat(line(1, "a"), 20_000))
-	_, err := simulate.Run(t.Context(), input, simulate.Options{Policy: policytest.Limits(t, twoAMinute), Verdicts: brokenPipe{}})
+	_, err := simulate.Run(t.Context(), simulate.Options{Policy: policytest.Limits(t, twoAMinute), Verdicts: brokenPipe{}}, traffic.Input{Reader: input})
 	assert.True(t, errors.Is(err, io.ErrClosedPipe), err)
 	assert.Positive(t, input.Len(), "the rest is not read")
 }

@@ -207,9 +207,10 @@ func (l *resized) keepFloors() {
 
 func (l *resized) size(found abusers) {
 	// The dearest request must fit, though the traffic had none.
-	least := max(largest(&l.Weight)/min(smallest(&l.Scale), 1), l.meter.meanCost()*leastActions/2)
+	dearest := l.Weight.Most() / min(l.Scale.LeastPositive(), 1)
+	least := max(dearest, l.meter.meanCost()*leastActions/2)
 	if l.Reserves() {
-		least = max(least, headroom*l.Hold.Reserve.Default*largest(&l.Weight)/min(smallest(&l.Scale), 1))
+		least = max(least, headroom*l.Hold.Reserve.Default*dearest)
 	}
 	s := newSample(l.meter, found)
 	l.comment = []string{fmt.Sprintf("It was %s. %s", l.Summary(l.Quota, l.Capacity), s.census("key"))}
@@ -230,25 +231,6 @@ func (l *resized) size(found abusers) {
 	case l.Tree != nil:
 		l.quota, l.burst = min(math.Ceil(l.quota), math.MaxUint32), math.Ceil(l.burst)
 	}
-}
-
-func largest(f *policy.Factor) float64 { return extreme(f, math.Max) }
-
-// smallest passes over a scale of 0, which shuts a caller out on purpose.
-func smallest(f *policy.Factor) float64 {
-	return extreme(f, func(a, b float64) float64 { return cmp.Or(min(a, b), max(a, b)) })
-}
-
-func extreme(f *policy.Factor, pick func(a, b float64) float64) float64 {
-	product := f.Number
-	for _, table := range f.Tables {
-		chosen := table.Default
-		for _, row := range table.Rows {
-			chosen = pick(chosen, row.Number)
-		}
-		product *= chosen
-	}
-	return product
 }
 
 func (r *resizer) write(shadow bool, stopped func(domain, limit string) string) (files []policy.File, err error) {

@@ -132,7 +132,7 @@ func (o Options) replay(ctx context.Context, logs Logs, doing string, p *policy.
 	}
 	defer done()
 	o.Replay.Policy, o.Replay.Observe = p, observe
-	return simulate.RunAll(ctx, inputs, o.Replay)
+	return simulate.Run(ctx, o.Replay, inputs...)
 }
 
 func (o Options) preface(report *simulate.Report, warnings []string) string {

@@ -84,7 +84,7 @@ func TestLimitsFittedOnOneDaySparePeopleAndStopScrapersOnAnother(t *testing.T) {
 	assert.Contains(t, text, "ip="+weblog.Address(firstScript+1).String())
 
 	ordinary := people(2, 600)
-	report, err := simulate.Run(t.Context(), bytes.NewReader(weblog.Text(ordinary, abusers(2))), simulate.Options{Policy: policytest.Compile(t, text)})
+	report, err := simulate.Run(t.Context(), simulate.Options{Policy: policytest.Compile(t, text)}, traffic.Input{Reader: bytes.NewReader(weblog.Text(ordinary, abusers(2)))})
 	require.NoError(t, err)
 	stopped, scripts := map[string]*simulate.Caller{}, uint64(0)
 	for _, caller := range report.Callers.Affected {

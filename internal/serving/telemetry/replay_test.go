@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/offline/traffic"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -112,7 +114,7 @@ func TestAReplayOfTheLogGivesEveryCallItsOriginalVerdict(t *testing.T) {
 	}
 
 	var replayed bytes.Buffer
-	_, err := simulate.Run(t.Context(), strings.NewReader(log), simulate.Options{Policy: r.engine.Policy(), Verdicts: &replayed})
+	_, err := simulate.Run(t.Context(), simulate.Options{Policy: r.engine.Policy(), Verdicts: &replayed}, traffic.Input{Reader: strings.NewReader(log)})
 	require.NoError(t, err)
 	verdicts, lines := verdictsIn(replayed.String()), strings.Split(log, "\n")
 	require.Len(t, verdicts, calls)
