@@ -6,11 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	commonv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/weir-rls/weir/internal/testenv"
@@ -144,10 +145,7 @@ func TestPitfalls(t *testing.T) {
 					if kind == "memory" {
 						return inMemory
 					}
-					shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: server.URL}, KeyPrefix: pitfall.name, Clock: clock.Now, Timeout: patience})
-					require.NoError(t, err)
-					t.Cleanup(func() { _ = shared.Close() })
-					return shared
+					return redistest.Open(t, redis.Options{Connection: redis.Connection{URL: server.URL}, KeyPrefix: pitfall.name, Clock: clock.Now, Timeout: patience})
 				}
 				rules := "domain: d\n" + pitfall.rules
 				pitfall.check(t, pair{newReplica(t, open(), rules, nil), newReplica(t, open(), rules, nil), clock.Advance})

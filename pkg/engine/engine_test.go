@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/pkg/algorithm"
@@ -39,12 +41,8 @@ func (s *service) load(rules string) {
 }
 
 // on makes a descriptor from key=value pairs with commas between them.
-func on(entries string) (descriptor policy.Descriptor) {
-	for pair := range strings.SplitSeq(entries, ",") {
-		key, value, _ := strings.Cut(pair, "=")
-		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-	}
-	return descriptor
+func on(entries string) policy.Descriptor {
+	return policytest.Descriptor(strings.Split(entries, ",")...)
 }
 
 func costing(hits uint64, entries string) policy.Descriptor {

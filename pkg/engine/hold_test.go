@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/testenv"
@@ -78,7 +80,7 @@ func TestHolds(t *testing.T) {
 		t.Run(name+"/cluster", func(t *testing.T) {
 			clock, prefix := storetest.NewClock(), rand.Text()
 			test(t, newLadderRig(t, clock, func() store.Store {
-				return openLadderRedis(t, redis.Options{Connection: redis.Connection{URL: cluster.URL}, KeyPrefix: prefix, Clock: clock.Now})
+				return redistest.Open(t, redis.Options{Connection: redis.Connection{URL: cluster.URL}, KeyPrefix: prefix, Clock: clock.Now})
 			}))
 		})
 	}

@@ -7,6 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
+	"github.com/weir-rls/weir/internal/testenv/policytest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/serving/challenge"
@@ -41,18 +45,10 @@ func onBothStores(t *testing.T) func(name string, test func(*testing.T, *ladderR
 		t.Run(name+"/redis", func(t *testing.T) {
 			clock, prefix := storetest.NewClock(), rand.Text()
 			test(t, newLadderRig(t, clock, func() store.Store {
-				return openLadderRedis(t, redis.Options{Connection: redis.Connection{URL: server.URL}, KeyPrefix: prefix, Clock: clock.Now})
+				return redistest.Open(t, redis.Options{Connection: redis.Connection{URL: server.URL}, KeyPrefix: prefix, Clock: clock.Now})
 			}))
 		})
 	}
-}
-
-func openLadderRedis(t *testing.T, options redis.Options) store.Store {
-	options.Timeout = time.Minute
-	s, err := redis.Open(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
 }
 
 func newLadderRig(t *testing.T, clock *storetest.Clock, open func() store.Store) *ladderRig {
@@ -79,12 +75,7 @@ func (r *ladderRig) load(format string, args ...any) policy.Diagnostics {
 
 // call makes a descriptor of each key=value word.
 func (r *ladderRig) call(words string) *policy.Call {
-	call := &policy.Call{Domain: "edge"}
-	for word := range strings.FieldsSeq(words) {
-		key, value, _ := strings.Cut(word, "=")
-		call.Descriptors = append(call.Descriptors, policy.Descriptor{Entries: []policy.Entry{{Key: key, Value: value}}})
-	}
-	return call
+	return policytest.Call("edge", strings.Fields(words)...)
 }
 
 func (r *ladderRig) decide(words string) *engine.Decision {

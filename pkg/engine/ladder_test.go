@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -261,7 +263,7 @@ func (c *tripCounter) RoundTrip(calls int, _ time.Duration, _ error) { c.Add(int
 func TestEveryStepTakesOneRoundTripAndAStrikeOneMore(t *testing.T) {
 	var trips tripCounter
 	clock := storetest.NewClock()
-	shared := openLadderRedis(t, redis.Options{Connection: redis.Connection{URL: testenv.StartRedis(t).URL}, Clock: clock.Now, Observer: &trips})
+	shared := redistest.Open(t, redis.Options{Connection: redis.Connection{URL: testenv.StartRedis(t).URL}, Clock: clock.Now, Observer: &trips})
 	r := newLadderRig(t, clock, func() store.Store { return shared })
 	r.load("limits: [{name: l, by: [account], limit: 2, per: 1h, escalate: {delay: {}, challenge: {}, ban: {after: 2}}}]")
 	pass := r.pass("account=a")

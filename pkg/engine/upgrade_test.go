@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,7 +39,7 @@ func TestPassesAndBansOfTheFirstVersionHold(t *testing.T) {
 			require.NoError(t, client.Set(t.Context(), oldBanKey, ban, time.Hour).Err())
 
 			r := newLadderRig(t, clock, func() store.Store {
-				return openLadderRedis(t, redis.Options{Connection: redis.Connection{URL: server.URL}, Clock: clock.Now})
+				return redistest.Open(t, redis.Options{Connection: redis.Connection{URL: server.URL}, Clock: clock.Now})
 			})
 			for _, replica := range r.replicas {
 				replica.SetPolicy(policytest.Compile(t, testenv.ReadFile(t, path)))

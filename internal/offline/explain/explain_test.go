@@ -14,16 +14,7 @@ import (
 
 func ask(t *testing.T, text, call string) *explain.Explanation {
 	t.Helper()
-	var descriptors []policy.Descriptor
-	for part := range strings.SplitSeq(call, " + ") {
-		var descriptor policy.Descriptor
-		for _, pair := range strings.Fields(part) {
-			key, value, _ := strings.Cut(pair, "=")
-			descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-		}
-		descriptors = append(descriptors, descriptor)
-	}
-	explanation, err := explain.Explain(policytest.Compile(t, text), &policy.Call{Descriptors: descriptors}, nil)
+	explanation, err := explain.Explain(policytest.Compile(t, text), policytest.Call("", strings.Split(call, " + ")...), nil)
 	require.NoError(t, err)
 	return explanation
 }

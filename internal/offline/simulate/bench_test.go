@@ -81,7 +81,7 @@ limits:
 // BenchmarkReplay has 1,000 requests a second, up to half a second out of order, and writes a verdict for each.
 func BenchmarkReplay(b *testing.B) {
 	const events = 500_000
-	for _, traffic := range []struct {
+	for _, sample := range []struct {
 		name, line string
 		callers    int
 		mapping    []policy.Entry
@@ -90,15 +90,15 @@ func BenchmarkReplay(b *testing.B) {
 		{"many callers", eventLine, 100_000, nil},
 		{"access log", logLine, 100_000, []policy.Entry{{Key: "account", Value: "user"}, {Key: "device", Value: "device_id"}, {Key: "action", Value: "route_name"}}},
 	} {
-		b.Run(traffic.name, func(b *testing.B) {
+		b.Run(sample.name, func(b *testing.B) {
 			var input bytes.Buffer
 			random, start := rand.New(rand.NewPCG(1, 1)), time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
 			for i := range events {
-				at, n := start.Add(time.Duration(i+random.IntN(500))*time.Millisecond), random.IntN(traffic.callers)
+				at, n := start.Add(time.Duration(i+random.IntN(500))*time.Millisecond), random.IntN(sample.callers)
 				address := fmt.Sprintf("10.%d.%d.%d", n>>16, n>>8&255, n&255)
-				fmt.Fprintf(&input, traffic.line+"\n", at.Format(time.RFC3339Nano), n, address, []string{"search", "page"}[min(i%9, 1)])
+				fmt.Fprintf(&input, sample.line+"\n", at.Format(time.RFC3339Nano), n, address, []string{"search", "page"}[min(i%9, 1)])
 			}
-			options := simulate.Options{Policy: policytest.Compile(b, fourLimits), Map: traffic.mapping, Reorder: simulate.DefaultReorder, Verdicts: io.Discard}
+			options := simulate.Options{Policy: policytest.Compile(b, fourLimits), Map: sample.mapping, Reorder: simulate.DefaultReorder, Verdicts: io.Discard}
 			before := cpuTime(b)
 			for b.Loop() {
 				_, err := simulate.Run(b.Context(), options, traffic.Input{Reader: bytes.NewReader(input.Bytes())})

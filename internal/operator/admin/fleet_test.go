@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
@@ -20,10 +22,7 @@ import (
 )
 
 func onRedis(t *testing.T, url, name, text string, clock *storetest.Clock) *rig {
-	shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: url}, Clock: clock.Now, Timeout: time.Minute})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = shared.Close() })
-	shared.Warm(t.Context())
+	shared := redistest.Open(t, redis.Options{Connection: redis.Connection{URL: url}, Clock: clock.Now})
 	return newReplica(t, name, text, clock, shared)
 }
 

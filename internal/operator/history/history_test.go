@@ -67,17 +67,7 @@ func newShop(t testing.TB) *replica {
 	return newReplica(t, shop, storetest.NewClock(), history.Options{})
 }
 
-// callOf makes a descriptor of each text, which is key=value pairs with spaces between them.
-func callOf(descriptors ...string) *policy.Call {
-	call := &policy.Call{Domain: "shop", Descriptors: make([]policy.Descriptor, len(descriptors))}
-	for i, pairs := range descriptors {
-		for pair := range strings.FieldsSeq(pairs) {
-			key, value, _ := strings.Cut(pair, "=")
-			call.Descriptors[i].Entries = append(call.Descriptors[i].Entries, policy.Entry{Key: key, Value: value})
-		}
-	}
-	return call
-}
+func callOf(descriptors ...string) *policy.Call { return policytest.Call("shop", descriptors...) }
 
 func (r *replica) send(times int, descriptors ...string) *engine.Decision {
 	call, d := callOf(descriptors...), new(engine.Decision)

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/operator/history"
@@ -15,10 +17,7 @@ import (
 
 func onRedis(t testing.TB) (*replica, *testenv.Node) {
 	node := testenv.StartNode(t, testenv.Guard{})
-	records, err := redis.Open(redis.Options{Connection: redis.Connection{URL: "redis://" + node.Addr}, Timeout: time.Minute})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, records.Close()) })
-	records.Warm(t.Context())
+	records := redistest.Open(t, redis.Options{Connection: redis.Connection{URL: "redis://" + node.Addr}})
 	return newReplica(t, shop, storetest.NewClock(), history.Options{Records: records}), node
 }
 

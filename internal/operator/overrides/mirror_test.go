@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -50,9 +52,7 @@ func onMemory(t testing.TB, maxRows int) *fleet {
 
 func onRedis(t testing.TB, url string, maxRows int) *fleet {
 	clock := storetest.NewClock()
-	shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: url}, KeyPrefix: "test:", Clock: clock.Now, Timeout: time.Minute})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = shared.Close() })
+	shared := redistest.Open(t, redis.Options{Connection: redis.Connection{URL: url}, KeyPrefix: "test:", Clock: clock.Now})
 	return &fleet{t, clock, &countingTable{Table: shared.NewTable(maxRows)}}
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,14 +18,6 @@ import (
 	"github.com/weir-rls/weir/pkg/store/redis"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
-
-func openRedis(t testing.TB, options redis.Options) *redis.Store {
-	counters, err := redis.Open(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = counters.Close() })
-	counters.Warm(t.Context())
-	return counters
-}
 
 func TestReplicasAddUpOnEveryKindOfRedis(t *testing.T) {
 	guard := testenv.Guard{Password: "pw"}
@@ -38,11 +32,11 @@ func TestReplicasAddUpOnEveryKindOfRedis(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			options := redis.Options{Connection: redis.Connection{URL: start(t), Auth: redis.Credentials{Password: guard.Password}}, Timeout: time.Minute}
+			options := redis.Options{Connection: redis.Connection{URL: start(t), Auth: redis.Credentials{Password: guard.Password}}}
 			var replicas []*replica
 			var sending sync.WaitGroup
 			for range 3 {
-				r := newReplica(t, openRedis(t, options), "{name: m, by: [account], limit: 10, per: year, usage: true}")
+				r := newReplica(t, redistest.Open(t, options), "{name: m, by: [account], limit: 10, per: year, usage: true}")
 				replicas = append(replicas, r)
 				sending.Go(func() {
 					for n := range 100 {
@@ -64,7 +58,7 @@ func TestReplicasAddUpOnEveryKindOfRedis(t *testing.T) {
 func TestAnOutageOverTheEndOfAMonthLosesNothing(t *testing.T) {
 	server, clock := testenv.StartRedis(t), storetest.NewClock()
 	clock.Set(time.Date(2027, time.January, 31, 23, 59, 59, 0, time.UTC))
-	counters := openRedis(t, redis.Options{Connection: redis.Connection{URL: server.URL}, Clock: clock.Now, Timeout: time.Second})
+	counters := redistest.Open(t, redis.Options{Connection: redis.Connection{URL: server.URL}, Clock: clock.Now, Timeout: time.Second})
 	r := newReplica(t, counters, monthly)
 	r.send(2, "account=ada")
 
@@ -91,7 +85,7 @@ func TestAnOutageOverTheEndOfAMonthLosesNothing(t *testing.T) {
 func BenchmarkExport(b *testing.B) {
 	const keys = 100_000
 	node := testenv.StartNode(b, testenv.Guard{}, "--slowlog-log-slower-than", "50", "--slowlog-max-len", "100000")
-	r := newReplica(b, openRedis(b, redis.Options{Connection: redis.Connection{URL: node.URL}, Timeout: time.Minute}), monthly)
+	r := newReplica(b, redistest.Open(b, redis.Options{Connection: redis.Connection{URL: node.URL}}), monthly)
 	var sent atomic.Int64
 	var sending sync.WaitGroup
 	for range 64 {

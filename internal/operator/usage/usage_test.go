@@ -41,12 +41,7 @@ func inMemory(t testing.TB, limits ...string) (*replica, *storetest.Clock) {
 
 // on makes a descriptor from key=value pairs with spaces between them. Hits below zero are a refund.
 func on(hits int, pairs string) policy.Descriptor {
-	descriptor := policy.Descriptor{Hits: uint64(max(hits, -hits)), HasHits: true, Refund: hits < 0}
-	for pair := range strings.FieldsSeq(pairs) {
-		key, value, _ := strings.Cut(pair, "=")
-		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-	}
-	return descriptor
+	return policy.Descriptor{Entries: policytest.Descriptor(strings.Fields(pairs)...).Entries, Hits: uint64(max(hits, -hits)), HasHits: true, Refund: hits < 0}
 }
 
 func (r *replica) send(hits int, pairs string) *engine.Decision {

@@ -5,15 +5,14 @@ import (
 	"math/big"
 	"net/http"
 	"strconv"
-	"strings"
 	"testing"
+
+	"github.com/weir-rls/weir/internal/testenv/policytest"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir-rls/weir/internal/serving/source"
 	"github.com/weir-rls/weir/pkg/engine"
 	"github.com/weir-rls/weir/pkg/policy"
-	"github.com/weir-rls/weir/pkg/policy/compile"
 	"github.com/weir-rls/weir/pkg/store/memory"
 	"github.com/weir-rls/weir/pkg/store/storetest"
 )
@@ -37,14 +36,6 @@ func challenging(name, by, step string) string {
 	return "{name: " + name + ", by: [" + by + "], limit: 1000, weight: 1001, per: 1ms, escalate: {challenge: {up_to: 10000%, " + step + "}}}"
 }
 
-func mustCompile(t testing.TB, limits ...string) *policy.Policy {
-	t.Helper()
-	text := "domain: edge\nlimits: [" + strings.Join(limits, ", ") + "]"
-	compiled, diagnostics := source.Compile([]policy.File{{Name: "edge.yaml", Data: []byte(text)}}, compile.Options{})
-	require.NoError(t, diagnostics.Err())
-	return compiled
-}
-
 func startReplica(t testing.TB, clock *storetest.Clock, options SecretOptions, limits ...string) *replica {
 	t.Helper()
 	options.Clock = clock.Now
@@ -62,17 +53,12 @@ func startAlone(t testing.TB, limits ...string) *replica {
 }
 
 func (r *replica) load(limits ...string) {
-	compiled := mustCompile(r.t, limits...)
+	compiled := policytest.Limits(r.t, limits...)
 	r.engine.SetPolicy(compiled)
 }
 
 func callOf(entries ...string) *policy.Call {
-	var descriptor policy.Descriptor
-	for _, entry := range entries {
-		key, value, _ := strings.Cut(entry, "=")
-		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-	}
-	return &policy.Call{Domain: "edge", Descriptors: []policy.Descriptor{descriptor}}
+	return &policy.Call{Domain: "edge", Descriptors: []policy.Descriptor{policytest.Descriptor(entries...)}}
 }
 
 // inspect decides a call of key=value entries, and charges nothing.

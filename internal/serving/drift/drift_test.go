@@ -50,13 +50,9 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) send(times int, entries string) {
-	var descriptor policy.Descriptor
-	for _, entry := range strings.Fields(entries + " remote_address=192.0.2.1") {
-		key, value, _ := strings.Cut(entry, "=")
-		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-	}
+	call := policytest.Call("edge", entries+" remote_address=192.0.2.1")
 	for range times {
-		require.NoError(r.t, r.engine.Decide(r.t.Context(), &policy.Call{Domain: "edge", Descriptors: []policy.Descriptor{descriptor}}, new(engine.Decision)))
+		require.NoError(r.t, r.engine.Decide(r.t.Context(), call, new(engine.Decision)))
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
@@ -53,11 +55,7 @@ func startSite(t require.TestingT, rules string) *site {
 
 // firstStopped repeats a call of key=value entries until it is not admitted.
 func (s *site) firstStopped(entries ...string) *engine.Decision {
-	var descriptor policy.Descriptor
-	for _, entry := range entries {
-		key, value, _ := strings.Cut(entry, "=")
-		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
-	}
+	descriptor := policytest.Descriptor(entries...)
 	var d engine.Decision
 	for calls := 0; d.Verdict.Admits(); calls++ {
 		require.Less(s.t, calls, 100)

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/redistest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/serving/signals/signal"
@@ -104,10 +106,7 @@ func newRigOn(t *testing.T, redisURL, text string) *rig {
 }
 
 func openRedis(t testing.TB, url string, clock func() time.Time) *redis.Store {
-	shared, err := redis.Open(redis.Options{Connection: redis.Connection{URL: url}, Timeout: time.Minute, Clock: clock})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = shared.Close() })
-	return shared
+	return redistest.Open(t, redis.Options{Connection: redis.Connection{URL: url}, Clock: clock})
 }
 
 func onEachStore(t *testing.T, text string, test func(*testing.T, *rig)) {

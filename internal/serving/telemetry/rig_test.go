@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-rls/weir/internal/testenv/policytest"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/serving/source"
@@ -59,8 +61,7 @@ func (r *rig) load(text string) error {
 func callOf(domain string, entries ...string) *policy.Call {
 	call := &policy.Call{Domain: domain}
 	for _, entry := range entries {
-		key, value, _ := strings.Cut(entry, "=")
-		call.Descriptors = append(call.Descriptors, policy.Descriptor{Entries: []policy.Entry{{Key: key, Value: value}}})
+		call.Descriptors = append(call.Descriptors, policytest.Descriptor(entry))
 	}
 	return call
 }

@@ -1,4 +1,4 @@
-// Package policytest compiles the policies of tests.
+// Package policytest makes the policies and calls of tests.
 package policytest
 
 import (
@@ -24,4 +24,22 @@ func Compile(t testing.TB, text string) *policy.Policy {
 func Limits(t testing.TB, limits ...string) *policy.Policy {
 	t.Helper()
 	return Compile(t, "domain: edge\nlimits:\n  - "+strings.Join(limits, "\n  - "))
+}
+
+// Descriptor has an entry for each key=value.
+func Descriptor(pairs ...string) (descriptor policy.Descriptor) {
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		descriptor.Entries = append(descriptor.Entries, policy.Entry{Key: key, Value: value})
+	}
+	return descriptor
+}
+
+// Call has a descriptor for each text, which is key=value pairs with spaces between them.
+func Call(domain string, descriptors ...string) *policy.Call {
+	call := &policy.Call{Domain: domain}
+	for _, pairs := range descriptors {
+		call.Descriptors = append(call.Descriptors, Descriptor(strings.Fields(pairs)...))
+	}
+	return call
 }
