@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir-rls/weir/internal/offline/sandbox"
@@ -81,12 +82,7 @@ func (x *explainer) missing(need string, attr policy.Attr) reason {
 	if x.sent[name] {
 		return nearMiss("%s, but %s is empty, which counts as absent", need, name)
 	}
-	var sources []string
-	for _, source := range x.Domain.Sources(attr) {
-		if source != attr {
-			sources = append(sources, x.Domain.AttrName(source))
-		}
-	}
+	sources := slices.DeleteFunc(x.Domain.SentKeys(attr), func(key string) bool { return key == name })
 	for _, wanted := range append([]string{name}, sources...) {
 		if unused, found := policy.Nearest(wanted, x.unusedKeys); found {
 			return nearMiss("%s, but the call has %s (did you mean %q?)", need, sandbox.Printable(unused), wanted)

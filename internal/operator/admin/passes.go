@@ -35,7 +35,7 @@ func (a *API) passFor(ctx context.Context, request PassRequest) (Pass, error) {
 	if err != nil {
 		return Pass{}, err
 	}
-	s.matches = s.where(func(m policy.Match) bool {
+	s = s.only(func(m policy.Match) bool {
 		_, hasSubject := m.Limit.Subject(m.ID, &s.matcher.Attributes)
 		return hasSubject && m.Limit.Ladder.Challenge != nil
 	})

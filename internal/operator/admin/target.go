@@ -64,7 +64,7 @@ func (a *API) resolve(target Target) (*selection, error) {
 	if target.Limit == "" {
 		return s, nil
 	}
-	if s.matches = s.where(func(m policy.Match) bool { return m.Limit.Name == target.Limit }); len(s.matches) > 0 {
+	if s = s.only(func(m policy.Match) bool { return m.Limit.Name == target.Limit }); len(s.matches) > 0 {
 		return s, nil
 	}
 	var names []string
@@ -82,7 +82,7 @@ func (a *API) keyed(target Target) (*selection, error) {
 	if err != nil || target.Limit != "" {
 		return s, err
 	}
-	if s.matches = s.where(func(m policy.Match) bool { return len(m.Key) > 0 }); len(s.matches) == 0 {
+	if s = s.only(func(m policy.Match) bool { return len(m.Key) > 0 }); len(s.matches) == 0 {
 		return nil, s.noKey()
 	}
 	return s, nil
@@ -100,12 +100,8 @@ func (s *selection) noKey() error {
 // only is the selection with some of its counters.
 func (s *selection) only(keep func(policy.Match) bool) *selection {
 	part := *s
-	part.matches = s.where(keep)
+	part.matches = slices.DeleteFunc(slices.Clone(s.matches), func(m policy.Match) bool { return !keep(m) })
 	return &part
-}
-
-func (s *selection) where(keep func(policy.Match) bool) []policy.Match {
-	return slices.DeleteFunc(slices.Clone(s.matches), func(m policy.Match) bool { return !keep(m) })
 }
 
 // refuseBystanders fails if attributes that seem to name a caller would set something for everyone.

@@ -97,14 +97,13 @@ func (v *vocabulary) addReading(d *policy.Domain, r reading, attr policy.Attr, s
 		return
 	}
 	seen[attr] = true
-	sent := derivation.Sources == nil || derivation.UnlessSent
-	if !sent {
+	if derivation.Sources != nil && !derivation.UnlessSent {
 		r.conversions = slices.Insert(slices.Clone(r.conversions), 0, derivation.Convert)
 		for _, source := range derivation.Sources {
 			v.addReading(d, r, source, seen)
 		}
 	}
-	if sent || slices.Contains(derivation.Sources, attr) {
+	if d.MayBeSent(attr) {
 		v.readings[d.AttrName(attr)] = append(v.readings[d.AttrName(attr)], r)
 	}
 }
