@@ -38,6 +38,7 @@ request:
 	}))
 	t.Cleanup(backend.Close)
 	tap, addr := newTap(t)
+	tap.withReports.Store(true)
 	tap.edge = testenv.StartEdgeBefore(t, testenv.Patient(t, testenv.GenerateEnvoy(t, text)), addr, backend.Listener.Addr().String())
 
 	words := func(text string) *rapid.Generator[string] { return rapid.SampledFrom(strings.Fields(text)) }

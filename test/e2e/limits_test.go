@@ -111,7 +111,7 @@ func TestDisguisesDoNotEscapeTheAddressLimit(t *testing.T) {
 		"a device not in UTF-8":  {Header: http.Header{"X-Device-Id": {"\xff\xfe"}}},
 		"a cookie not in UTF-8":  {Header: http.Header{"Cookie": {"a=\xff"}}},
 		"a target not in UTF-8":  {Path: "/sms?to=%ff%00"},
-		"a token sent for login": {Path: "/login?user=bob", Account: "ada"},
+		"a token sent for login": {Method: http.MethodPost, Path: "/login?user=bob", Account: "ada"},
 	} {
 		assert.Equal(t, http.StatusTooManyRequests, edge.Send(t, request).Status, name)
 	}
@@ -122,7 +122,7 @@ func TestAHundredSlowSourcesAreCaughtByALimitOnTheAction(t *testing.T) {
   - {name: logins, when: {action: login}, by: [], limit: 30, per: 30d}
 `)
 	from := func(path string) func(int) testenv.Request {
-		return func(i int) testenv.Request { return testenv.Request{Path: path, From: ownNetwork(i)} }
+		return func(i int) testenv.Request { return testenv.Request{Method: http.MethodPost, Path: path, From: ownNetwork(i)} }
 	}
 	assert.Equal(t, 30, admitted(t, edge, 100, from("/login")))
 	assert.Equal(t, 100, admitted(t, edge, 100, from("/")), "other actions go on")

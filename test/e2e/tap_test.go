@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
@@ -16,10 +17,12 @@ import (
 	"github.com/weir-rls/weir/pkg/policy"
 )
 
-// tap stands where Weir would, to show what Envoy sends before a request. It passes over reports.
+// tap stands where Weir would, to show what Envoy sends before a request.
 type tap struct {
 	edge  *testenv.Edge
 	calls chan *rlsv3.RateLimitRequest
+	// withReports has it show the calls after a request too.
+	withReports atomic.Bool
 }
 
 func serveRateLimits(t *testing.T, service rlsv3.RateLimitServiceServer) (addr string) {
@@ -52,7 +55,7 @@ func generateFor(t *testing.T, request string, args ...string) string {
 }
 
 func (tap *tap) ShouldRateLimit(_ context.Context, call *rlsv3.RateLimitRequest) (*rlsv3.RateLimitResponse, error) {
-	if len(valuesOf(call, "report"))+len(valuesOf(call, policy.HoldKey)) == 0 {
+	if tap.withReports.Load() || len(valuesOf(call, "report"))+len(valuesOf(call, policy.HoldKey)) == 0 {
 		tap.calls <- call
 	}
 	return &rlsv3.RateLimitResponse{OverallCode: rlsv3.RateLimitResponse_OK}, nil
