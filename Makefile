@@ -14,12 +14,13 @@ build:
 test:
 	@scripts/tools.sh gotestsum
 	@scripts/tools.sh $(TEST_TOOLS) || echo "Tests that need them will be skipped."
-	$(WITH_TOOLS) gotestsum --format pkgname --format-hide-empty-pkg -- -race -count=1 $(PACKAGES)
+	$(WITH_TOOLS) gotestsum --format pkgname --format-hide-empty-pkg -- -race -vet=off -count=1 $(PACKAGES)
 
+# With -race, the linters and the tests share one build of the dependencies.
 lint:
 	@scripts/tools.sh golangci-lint
-	$(WITH_TOOLS) golangci-lint run $(PACKAGES)
-	go vet -tags soak,manual $(PACKAGES)
+	$(WITH_TOOLS) GOFLAGS=-race golangci-lint run $(PACKAGES)
+	go vet -race -tags soak,manual $(PACKAGES)
 
 demo: build
 	@scripts/tools.sh envoy
