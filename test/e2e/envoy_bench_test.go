@@ -51,7 +51,7 @@ func BenchmarkEnvoy(b *testing.B) {
 				}
 			}
 			for name, load := range loads {
-				b.ReportMetric(float64((processorTime(b, load.edge)-load.before).Microseconds())/float64(load.sent.Load()), name+"-µs")
+				b.ReportMetric(float64((processorTime(b, load.edge.Pid())-load.before).Microseconds())/float64(load.sent.Load()), name+"-µs")
 			}
 		})
 	}
@@ -75,7 +75,7 @@ func newEnvoyLoad(b *testing.B, edge *testenv.Edge, request testenv.Request) *en
 	}
 	load.round(b)
 	load.sent.Store(0)
-	load.before = processorTime(b, edge)
+	load.before = processorTime(b, edge.Pid())
 	return load
 }
 
@@ -105,9 +105,9 @@ func (l *envoyLoad) round(b *testing.B) {
 	require.NoError(b, group.Wait())
 }
 
-// processorTime sums what Linux has counted for each of Envoy's threads.
-func processorTime(b *testing.B, edge *testenv.Edge) (total time.Duration) {
-	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", edge.Pid()))
+// processorTime sums what Linux has counted for each of a process's threads.
+func processorTime(b *testing.B, pid int) (total time.Duration) {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	if len(paths) == 0 {
 		b.Skip("this system has no /proc/PID/task/*/schedstat")
 	}

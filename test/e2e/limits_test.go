@@ -122,7 +122,9 @@ func TestAHundredSlowSourcesAreCaughtByALimitOnTheAction(t *testing.T) {
   - {name: logins, when: {action: login}, by: [], limit: 30, per: 30d}
 `)
 	from := func(path string) func(int) testenv.Request {
-		return func(i int) testenv.Request { return testenv.Request{Method: http.MethodPost, Path: path, From: ownNetwork(i)} }
+		return func(i int) testenv.Request {
+			return testenv.Request{Method: http.MethodPost, Path: path, From: ownNetwork(i)}
+		}
 	}
 	assert.Equal(t, 30, admitted(t, edge, 100, from("/login")))
 	assert.Equal(t, 100, admitted(t, edge, 100, from("/")), "other actions go on")
