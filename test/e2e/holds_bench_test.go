@@ -62,20 +62,28 @@ func BenchmarkHolds(b *testing.B) {
 	const callers, requests = 128, 40
 	h, spent := startHoldsBench(b), map[string]time.Duration{}
 	both := func() time.Duration { return processorTime(b, h.weir.Pid()) + processorTime(b, h.redis.Pid()) }
-	for b.Loop() {
+	round := func() {
 		for kind, client := range map[string]*testenv.Client{"no-holds": h.unheld, "plain": h.held, "slot": h.held, "estimate": h.held} {
 			before := both()
 			var running sync.WaitGroup
 			for range callers {
 				running.Go(func() {
 					for range requests {
-						h.request(client, kind, strconv.Itoa(rand.N(10_000)))
+						h.request(client, kind, strconv.Itoa(rand.N(2000)))
 					}
 				})
 			}
 			running.Wait()
 			spent[kind] += both() - before
 		}
+	}
+	// The first call of each team is dearer, since nothing is known of the size of its counters.
+	for range 3 {
+		round()
+	}
+	clear(spent)
+	for b.Loop() {
+		round()
 	}
 	for kind, total := range spent {
 		b.ReportMetric(float64(total.Microseconds())/float64(b.N*callers*requests), kind+"-µs")

@@ -19,8 +19,10 @@ type plan struct {
 	groups   []group
 	// numbers holds each entry's number in the script, which counts from 1 through the groups.
 	numbers []int
-	keys    []string
-	packed  []byte
+	// sizes holds the length of each entry's state, as it was read.
+	sizes  []int
+	keys   []string
+	packed []byte
 	// These are runs of values, each of which goes into the argument as a string.
 	list, group, described []byte
 	renamed                []renamedKey
@@ -218,6 +220,7 @@ func (p *plan) open(reply []byte) (now algorithm.Millis, ran bool, err error) {
 	if _, rest, err = msgp.ReadArrayHeaderBytes(rest); err != nil {
 		return now, false, err
 	}
+	p.sizes = slices.Grow(p.sizes[:0], len(p.numbers))[:len(p.numbers)]
 	for _, g := range p.groups {
 		if _, rest, err = msgp.ReadArrayHeaderBytes(rest); err != nil {
 			return now, false, err
@@ -230,6 +233,7 @@ func (p *plan) open(reply []byte) (now algorithm.Millis, ran bool, err error) {
 				return now, false, fmt.Errorf("reading a counter: %w", err)
 			}
 			p.ledger.Entries[entry].Open(slices.Clip(state), now)
+			p.sizes[entry] = len(state)
 		}
 	}
 	return now, true, nil

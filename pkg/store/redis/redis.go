@@ -66,6 +66,7 @@ type common struct {
 	pipelines *pipelines
 	copies    *copies
 	health    *health
+	short     shortStates
 }
 
 // Open starts a store. It does not wait for Redis, and fails only on bad options.

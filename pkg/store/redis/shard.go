@@ -47,7 +47,7 @@ type shard struct {
 func newShard(c *common, tag string, writeBackBytes int) *shard {
 	layout := newLayout(c.options.KeyPrefix, tag, c.replica)
 	s := &shard{
-		common: c, layout: layout, clock: newStoreClock(c.options.Clock), queue: queue{wake: make(chan struct{}, 1)},
+		common: c, layout: layout, clock: newStoreClock(c.options.Clock), queue: queue{wake: make(chan struct{}, 1), budget: budget{short: &c.short}},
 		decide: newScript(decideSource), plan: plan{layout: layout}, turn: turn{wake: make(chan bool, 1)},
 	}
 	s.writeBack = newWriteBack(writeBackBytes, s.queue.nudge)
@@ -173,6 +173,7 @@ func (s *shard) replay(reply []byte) (now algorithm.Millis, ran bool, err error)
 		for _, call := range s.calls {
 			s.plan.ledger.Step(call, now)
 		}
+		s.short.note(s.plan.ledger.Entries, s.plan.sizes)
 		s.copies.update(&s.plan.ledger, s.calls, now, s.broken.Load())
 	}
 	return now, ran, nil
