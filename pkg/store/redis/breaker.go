@@ -21,8 +21,9 @@ const (
 )
 
 // recallSource keeps a batch from running later, and returns the reply to the latest batch that wrote anything.
+// It may itself arrive late, so it never lowers the fence.
 const recallSource = `local sequence, life = cmsgpack.unpack(ARGV[1])
-redis.call('SET', KEYS[3], sequence, 'PX', life)
+if sequence > (tonumber(redis.call('GET', KEYS[3])) or 0) then redis.call('SET', KEYS[3], sequence, 'PX', life) end
 return redis.call('GET', KEYS[2]) or cmsgpack.pack(0, 0)`
 
 // probe charges a counter that nothing reads. That opens a connection, loads the script, and shows

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	goredis "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir-rls/weir/internal/testenv"
@@ -283,4 +284,17 @@ func TestDeadHashesAreUnlinkedBeforeTheyExpire(t *testing.T) {
 	require.Equal(t, 1, r.admitted(1, checks...))
 	server.WaitForInfo("lazyfreed_objects", "1")
 	require.Empty(t, server.Client.Keys(t.Context(), "*:f:*").Val())
+}
+
+func TestALateRecallDoesNotLetAnAbandonedBatchRun(t *testing.T) {
+	r := openReplica(t, testenv.StartRedis(t).URL, nil)
+	check, p := hitOf("late", 10), plan{layout: newLayout("", clusterTags[0], "another"), sequence: 6}
+	for _, sequence := range []int{7, 5} {
+		_, err := newScript(recallSource).run(t.Context(), r.client, []string{p.layout.clock, p.layout.receipt, p.layout.fence}, appendInts(nil, sequence, 60_000))
+		require.NoError(t, err)
+	}
+	p.prepare([]*store.Call{{Checks: []store.Check{check}}}, r.now(), false)
+	_, err := newScript(decideSource).run(t.Context(), r.client, p.keys, p.packed)
+	require.ErrorIs(t, err, goredis.Nil)
+	require.Zero(t, r.used(check))
 }
