@@ -57,7 +57,7 @@ func (s *Store) ask(call *store.Call, w wait) (onRealUse bool, err error) {
 	var inline [4]*part
 	parts := s.split(call, inline[:0])
 	defer s.recycle(parts)
-	onRealUse = s.send(parts, call.Vetoed, w)
+	peeks, onRealUse := s.send(parts, call.Vetoed, w)
 
 	var missed []int
 	var cause error
@@ -71,9 +71,10 @@ func (s *Store) ask(call *store.Call, w wait) (onRealUse bool, err error) {
 			call.Results[place] = p.call.Results[i]
 		}
 	}
-	if cause != nil && !s.decideLocally(call, missed, call.Vetoed || refused(parts)) {
+	if cause != nil && !s.decideLocally(call, missed, call.Vetoed || refused(parts) || refused(peeks)) {
 		err = unavailable(cause)
 	}
+	keepRefusals(call, peeks)
 	if len(parts) > 1 && (err != nil || !call.Admitted()) {
 		takeBack(call, parts, err != nil)
 	}
@@ -123,11 +124,12 @@ func (s *Store) recycle(parts []*part) {
 
 // send has each part decided. One part is one atomic step. Of several, each is charged on its own,
 // and taken back if another refused, so a counter can be too full for a moment. That must earn nobody
-// a strike, so counters with strikes are charged last. It reports false if those raced each other.
-func (s *Store) send(parts []*part, vetoed bool, w wait) bool {
+// a strike, so counters with strikes are charged last. If there are several of those, it peeks at them first.
+// It reports false if they raced each other.
+func (s *Store) send(parts []*part, vetoed bool, w wait) (peeks []*part, onRealUse bool) {
 	if len(parts) == 1 || !slices.ContainsFunc(parts, (*part).hasStrikes) {
 		sendAll(parts, vetoed, w)
-		return true
+		return nil, true
 	}
 	var first, last []*part
 	for _, p := range parts {
@@ -139,13 +141,26 @@ func (s *Store) send(parts []*part, vetoed bool, w wait) bool {
 	}
 	if len(last) > 1 {
 		for _, p := range last {
-			first = append(first, p.asPeek())
+			peeks = append(peeks, p.asPeek())
 		}
 	}
+	first = append(first, peeks...)
 	sendAll(first, vetoed, w)
 	vetoed = vetoed || refused(first)
 	sendAll(last, vetoed, w)
-	return vetoed || len(last) == 1
+	return peeks, vetoed || len(last) == 1
+}
+
+// keepRefusals lets a peek's refusal stand even if the counter had room a moment later, since it kept the call from being charged.
+func keepRefusals(call *store.Call, peeks []*part) {
+	for _, peek := range peeks {
+		for i := 0; peek.err == nil && i < len(peek.places); i++ {
+			if found, result := &peek.call.Results[i], &call.Results[peek.places[i]]; !found.Fits && result.Fits && peek.call.Checks[i].Role == store.Required {
+				// Before stays, so the check earns no strike.
+				result.Fits, result.Wait, result.BannedFor = false, found.Wait, found.BannedFor
+			}
+		}
+	}
 }
 
 func sendAll(parts []*part, vetoed bool, w wait) {

@@ -60,7 +60,7 @@ func (p *part) hasStrikes() bool {
 // asPeek makes a part that finds out whether this one would be admitted.
 func (p *part) asPeek() *part {
 	peek := newPart()
-	peek.shard = p.shard
+	peek.shard, peek.places = p.shard, p.places
 	for _, check := range p.call.Checks {
 		if check.Op.AlwaysFits() {
 			check.Room, check.Strikes = algorithm.Max, nil
